@@ -1,0 +1,52 @@
+"""Array types, and the buffer that every streaming stage uses."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from uatr.errors import UatrError
+
+Floats = NDArray[np.float32]
+
+
+def as_samples(samples: ArrayLike) -> Floats:
+    """One channel as float32, with integer PCM scaled to ±1."""
+    array = np.asarray(samples)
+    if array.ndim == 2 and 1 in array.shape:
+        array = array.reshape(-1)
+    if array.ndim != 1 or array.dtype.kind not in "fiu":
+        raise UatrError(
+            f"The samples are {array.dtype} of shape {array.shape}, not one channel of real numbers.",
+            "Pass one channel, such as samples[:, 0].",
+        )
+    if array.dtype.kind != "f":
+        half_scale = 2.0 ** (8 * array.itemsize - 1)
+        return array.astype(np.float32) / np.float32(half_scale) - np.float32(array.dtype.kind == "u")
+    if not np.isfinite(array).all():
+        raise UatrError("The audio holds NaN or infinite samples.", "Repair or cut out that stretch.")
+    return array.astype(np.float32, copy=False)
+
+
+class Tape:
+    """The recent rows of an endless sequence, addressed by their place in the whole sequence."""
+
+    def __init__(self) -> None:
+        self.start = 0
+        self.end = 0
+        self._parts: list[Floats] = []
+
+    def append(self, rows: Floats) -> None:
+        """Keep `rows`, which the caller must not change afterwards."""
+        self._parts.append(rows)
+        self.end += len(rows)
+
+    def read(self, start: int, end: int) -> Floats:
+        # Joined only when read, so that many tiny appends cost no more than one large one.
+        if len(self._parts) > 1:
+            self._parts = [np.concatenate(self._parts)]
+        return self._parts[0][start - self.start : end - self.start]
+
+    def forget_before(self, start: int) -> None:
+        start = min(start, self.end)
+        if start > self.start:
+            self._parts = [self.read(start, self.end)]
+            self.start = start

@@ -1,0 +1,1 @@
+"""From samples to the network's inputs. Training and the board share this code."""

@@ -1,0 +1,81 @@
+"""Features of a stream of samples, on a block grid fixed by the sample count."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from uatr.arrays import Floats, Tape
+from uatr.audio.resample import Resampler
+from uatr.frontend.filterbank import filter_bank
+from uatr.frontend.settings import FrontEnd
+
+ENVELOPE = "envelope"
+"""`E`: one row per frame, one column per channel."""
+SPECTRUM = "spectrum"
+"""Narrow-band power: one row per block. Present where `lines_hz` is set."""
+
+Streams = dict[str, Floats]
+"""Feature streams by name, each with time as its first axis."""
+
+# Enough blocks to share the cost of each call, and few enough to stay in the processor's cache.
+_BATCH_BLOCKS = 4
+
+
+def frames_per_row(stream: str, settings: FrontEnd) -> int:
+    """A stream's time grid, in frames."""
+    return settings.block_frames if stream == SPECTRUM else 1
+
+
+class FeatureStream:
+    """Overlap-save around the filter bank. The result is the same however the audio is cut into pushes."""
+
+    def __init__(self, settings: FrontEnd, rate_hz: float) -> None:
+        self._settings = settings
+        self._bank = filter_bank(settings)
+        self._resampler = Resampler(rate_hz, settings.sample_rate_hz)
+        self._audio = Tape()
+        self._audio.append(np.zeros(self._bank.lead_samples, np.float32))
+
+    def push(self, samples: Floats) -> list[Streams]:
+        """The features that `samples` complete, in order."""
+        self._audio.append(self._resampler.push(samples))
+        return self._whole_blocks()
+
+    def finish(self) -> list[Streams]:
+        """The remaining features, up to the last whole frame."""
+        bank, block_frames = self._bank, self._settings.block_frames
+        self._audio.append(self._resampler.push(np.empty(0, np.float32), last=True))
+        held = self._audio.end - self._audio.start
+        frames = self._settings.frames_in(held - bank.lead_samples)
+        if not frames:
+            return []
+        needed = (frames - 1) // block_frames * bank.step_samples + bank.block_samples
+        self._audio.append(np.zeros(max(0, needed - held), np.float32))
+        parts = self._whole_blocks()
+        last = parts[-1][ENVELOPE]
+        parts[-1][ENVELOPE] = last[: len(last) - (-frames) % block_frames]
+        return parts
+
+    def over(self, blocks: Iterable[Floats]) -> Iterator[Streams]:
+        """Push every block, then finish."""
+        for samples in blocks:
+            yield from self.push(samples)
+        yield from self.finish()
+
+    def _whole_blocks(self) -> list[Streams]:
+        bank, tape = self._bank, self._audio
+        count = (tape.end - tape.start - bank.block_samples) // bank.step_samples + 1
+        if count < 1:
+            return []
+        audio = tape.read(tape.start, tape.end)
+        blocks = as_strided(audio, (count, bank.block_samples), (bank.step_samples * 4, 4), writeable=False)
+        tape.forget_before(tape.start + count * bank.step_samples)
+        parts = []
+        for first in range(0, count, _BATCH_BLOCKS):
+            spectra = bank.spectra(blocks[first : first + _BATCH_BLOCKS])
+            part = {ENVELOPE: bank.envelopes(spectra)}
+            if bank.line_bins:
+                part[SPECTRUM] = bank.power(spectra)
+            parts.append(part)
+        return parts

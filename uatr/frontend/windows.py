@@ -1,0 +1,44 @@
+"""Cutting feature streams into windows, which share their frames where they overlap."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from uatr.arrays import Tape
+from uatr.frontend.settings import FrontEnd
+from uatr.frontend.stream import Streams, frames_per_row
+
+
+def window_rows(stream: str, start_frame: int, settings: FrontEnd) -> tuple[int, int]:
+    """The first row of `stream` in the window at `start_frame`, and the row after its last.
+
+    A coarse stream gives the rows that end with the one holding the window's last frame but half a row,
+    so that a window never waits for more audio than its own last frame needs.
+    """
+    size, frames = frames_per_row(stream, settings), settings.window_frames
+    count = max(1, round(frames / size))
+    end = max(count, (start_frame + frames - 1 - size // 2) // size + 1)
+    return end - count, end
+
+
+class WindowCutter:
+    """Collects features, and gives each window once all of it has arrived."""
+
+    def __init__(self, settings: FrontEnd, hop_frames: int) -> None:
+        self._settings = settings
+        self._hop_frames = hop_frames
+        self._tapes: dict[str, Tape] = defaultdict(Tape)
+        self._next_frame = 0
+
+    def cut(self, parts: Iterable[Streams]) -> Iterator[tuple[int, Streams]]:
+        """Yield each completed window with its first frame."""
+        for part in parts:
+            for name, new_rows in part.items():
+                self._tapes[name].append(new_rows)
+            while True:
+                rows = {name: window_rows(name, self._next_frame, self._settings) for name in self._tapes}
+                for name, tape in self._tapes.items():
+                    tape.forget_before(rows[name][0])
+                if any(tape.end < rows[name][1] for name, tape in self._tapes.items()):
+                    break
+                yield self._next_frame, {name: tape.read(*rows[name]) for name, tape in self._tapes.items()}
+                self._next_frame += self._hop_frames

@@ -1,0 +1,1 @@
+"""Capture devices, the streaming runner and its outputs."""

@@ -1,0 +1,1 @@
+"""The model file, and the classifier that runs it. No training library is imported here."""
