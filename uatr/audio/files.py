@@ -1,28 +1,46 @@
 """Audio files, read one channel and one block at a time."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
-from types import TracebackType
+from typing import Self
 
 import numpy as np
 import soundfile
 
 from uatr.arrays import Floats
 from uatr.audio.resample import check_rate
+from uatr.audio.riff import open_understated
 from uatr.errors import UatrError
 
-SUFFIXES = frozenset({".wav", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".mp3", ".ogg"})
-BLOCK_SAMPLES = 1 << 18
+SUFFIXES = (
+    *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc"),
+    *(".mp3", ".ogg", ".oga", ".opus", ".au", ".caf"),
+)
+_BLOCK_SAMPLES = 1 << 18
 
 
-def audio_files(folder: Path) -> list[Path]:
-    """Every audio file below `folder`, sorted, without hidden ones."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+def visible_files(folder: Path) -> list[str]:
+    """Every file below `folder` that is not hidden, as sorted relative paths with forward slashes."""
+    found: list[str] = []
+
+    def visit(place: Path, prefix: str, above: set[Path]) -> None:
+        if (real := place.resolve()) in above:  # a link to a folder that holds it
+            return
+        for entry in os.scandir(place):
+            if entry.name.startswith(".") or entry.name in ("__MACOSX", "$RECYCLE.BIN", "lost+found"):
+                continue
+            if entry.is_dir():
+                visit(place / entry.name, f"{prefix}{entry.name}/", above | {real})
+            else:
+                found.append(prefix + entry.name)
+
+    visit(folder, "", set())
+    return sorted(found)
+
+
+def is_audio(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
 
 
 class AudioFile:
@@ -36,10 +54,11 @@ class AudioFile:
     def __init__(self, path: Path, *, channel: int = 1) -> None:
         self.path = path
         self._channel = channel
-        if not path.is_file():
-            raise UatrError(f"{path} does not exist.", "Check the path.")
         try:
-            self._file = soundfile.SoundFile(path)
+            # As bytes, so that a name that is not valid UTF-8 still opens.
+            self._file = open_understated(path) or soundfile.SoundFile(os.fsencode(path))
+        except OSError as error:
+            raise UatrError(f"{path} cannot be opened: {error.strerror}.", "Check the path.") from None
         except soundfile.LibsndfileError as error:
             raise self._unreadable(error) from None
         self.rate_hz: int = self._file.samplerate
@@ -52,12 +71,16 @@ class AudioFile:
 
     def blocks(self, start_s: float = 0.0, end_s: float | None = None) -> Iterator[Floats]:
         """Samples scaled to ±1, in blocks of bounded size."""
-        start = round(start_s * self.rate_hz)
-        end = None if end_s is None else round(end_s * self.rate_hz)
+        file, start = self._file, round(start_s * self.rate_hz)
+        left = min(file.frames, file.frames if end_s is None else round(end_s * self.rate_hz)) - start
         try:
-            for block in self._file.blocks(
-                BLOCK_SAMPLES, frames=self._seek(start, end), dtype="float32", always_2d=True
-            ):
+            if start and left > 0:
+                file.seek(start)
+            while left > 0:
+                block = file.read(min(left, _BLOCK_SAMPLES // file.channels), "float32", always_2d=True)
+                if not len(block):  # a compressed file's length is an estimate
+                    return
+                left -= len(block)
                 samples = block[:, self._channel - 1]
                 if not np.isfinite(samples).all():
                     raise UatrError(f"{self.path} holds NaN or infinite samples.", "Repair or remove it.")
@@ -65,17 +88,21 @@ class AudioFile:
         except soundfile.LibsndfileError as error:
             raise self._unreadable(error) from None
 
-    def _seek(self, start: int, end: int | None) -> int:
-        self._file.seek(start)
-        return int(min(self._file.frames, self._file.frames if end is None else end) - start)
-
     def _unreadable(self, error: soundfile.LibsndfileError) -> UatrError:
-        return UatrError(
-            f"{self.path} cannot be read as audio: {error.error_string}", "Convert it to WAV or FLAC."
-        )
+        cause = f"cannot be read as audio: {error.error_string}" if self.path.stat().st_size else "is empty"
+        return UatrError(f"{self.path} {cause.rstrip('.')}.", "Replace it with a whole WAV or FLAC file.")
 
-    def __enter__(self) -> "AudioFile":
+    def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+    def __exit__(self, *exception: object) -> None:
         self._file.close()
+
+
+def seconds_of(path: Path | str) -> float:
+    """A file's length, or 0 if it cannot be read. Reading it for its samples will say why."""
+    try:
+        with AudioFile(Path(path)) as audio:
+            return audio.seconds
+    except UatrError:
+        return 0.0

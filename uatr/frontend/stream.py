@@ -24,7 +24,11 @@ _BATCH_BLOCKS = 4
 
 def frames_per_row(stream: str, settings: FrontEnd) -> int:
     """A stream's time grid, in frames."""
-    return settings.block_frames if stream == SPECTRUM else 1
+    return 1 if stream == ENVELOPE else settings.block_frames
+
+
+def stream_names(settings: FrontEnd) -> tuple[str, ...]:
+    return (ENVELOPE, SPECTRUM) if settings.lines_hz else (ENVELOPE,)
 
 
 class FeatureStream:
@@ -36,16 +40,20 @@ class FeatureStream:
         self._resampler = Resampler(rate_hz, settings.sample_rate_hz)
         self._audio = Tape()
         self._audio.append(np.zeros(self._bank.lead_samples, np.float32))
+        self.latest_audio: Floats = np.empty(0, np.float32)
+        """What the last push came to, without its offset and at the settings' rate."""
 
     def push(self, samples: Floats) -> list[Streams]:
         """The features that `samples` complete, in order."""
-        self._audio.append(self._resampler.push(samples))
+        self.latest_audio = self._resampler.push(samples)
+        self._audio.append(self.latest_audio)
         return self._whole_blocks()
 
     def finish(self) -> list[Streams]:
         """The remaining features, up to the last whole frame."""
         bank, block_frames = self._bank, self._settings.block_frames
-        self._audio.append(self._resampler.push(np.empty(0, np.float32), last=True))
+        self.latest_audio = self._resampler.push(np.empty(0, np.float32), last=True)
+        self._audio.append(self.latest_audio)
         held = self._audio.end - self._audio.start
         frames = self._settings.frames_in(held - bank.lead_samples)
         if not frames:

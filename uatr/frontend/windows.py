@@ -1,6 +1,5 @@
 """Cutting feature streams into windows, which share their frames where they overlap."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from uatr.arrays import Tape
@@ -23,10 +22,10 @@ def window_rows(stream: str, start_frame: int, settings: FrontEnd) -> tuple[int,
 class WindowCutter:
     """Collects features, and gives each window once all of it has arrived."""
 
-    def __init__(self, settings: FrontEnd, hop_frames: int) -> None:
+    def __init__(self, settings: FrontEnd, hop_frames: int, streams: Iterable[str]) -> None:
         self._settings = settings
         self._hop_frames = hop_frames
-        self._tapes: dict[str, Tape] = defaultdict(Tape)
+        self._tapes = {name: Tape() for name in streams}
         self._next_frame = 0
 
     def cut(self, parts: Iterable[Streams]) -> Iterator[tuple[int, Streams]]:

@@ -1,0 +1,92 @@
+"""What the layout readers share: the listing of a data set, and the reading of paths and names in it."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from uatr.audio.files import is_audio, visible_files
+from uatr.data.tables import Row, tidy
+
+SIDE_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "validate", "valid", "val", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+_NO_NAME = {"", "0", "unknown", "unidentified", "none", "null", "nan", "na", "n/a", "#n/a", "?", "-", "–", "—"}
+
+
+@dataclass
+class Source:
+    """A folder to be read as a data set."""
+
+    root: Path
+    unlabelled: str = ""
+    """The class for the time that annotations leave out, if it is wanted."""
+    keep_clips: bool = False
+    """Whether the set's own split is wanted, even where that means not joining its clips."""
+
+    @cached_property
+    def files(self) -> list[str]:
+        return visible_files(self.root)
+
+    @cached_property
+    def audio(self) -> list[str]:
+        return [name for name in self.files if is_audio(name)]
+
+    def named(self, pattern: str) -> list[Path]:
+        """The files whose relative path matches `pattern` in any letter case."""
+        matches = re.compile(pattern, re.IGNORECASE).fullmatch
+        return [self.root / name for name in self.files if matches(name)]
+
+    def locate(self, written: str, row: Row) -> str:
+        """The file that a table's cell means, even if it was written on another machine.
+
+        A path that leads nowhere comes back as written, to be reported with the other unreadable files.
+        """
+        cleaned = written.replace("\\", "/")
+        direct = os.path.normpath(f"{row.table.path.parent}/{cleaned}" if cleaned[0] != "/" else cleaned)
+        if os.path.isfile(direct):  # noqa: PTH113 - several times as fast as Path, for every row
+            return direct
+        parts = [part for part in _folded(cleaned).split("/") if part not in ("", ".", "..")] or [""]
+        candidates = self._by_name.get(parts[-1], [])
+        # The folders that both paths name must agree: cargo/1.wav is never tug/1.wav.
+        depths = {name: _shared_ending(parts, _folded(name).split("/")) for name in candidates}
+        best = [name for name, depth in depths.items() if depth and depth == max(depths.values())]
+        if len(best) > 1:
+            raise row.error(f"{written} could be {best[0]} or {best[1]}", "Write the path with its folder.")
+        return f"{self.root}/{best[0]}" if best else direct
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for name in self.audio:
+            by_name[_folded(name.rpartition("/")[2])].append(name)
+        return by_name
+
+    def relative(self, path: str) -> str:
+        return path.removeprefix(f"{self.root}/")
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).lower()
+
+
+def _shared_ending(first: list[str], second: list[str]) -> int:
+    depth = min(len(first), len(second))
+    return depth if first[-depth:] == second[-depth:] else 0
+
+
+def identity(text: str) -> str:
+    """A vessel's or group's name in one spelling, or nothing where the cell says that it is not known."""
+    name = re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", tidy(text))
+    return "" if name in _NO_NAME else name
+
+
+def day_of(text: str) -> str:
+    """A date cell without its time, as a key that is equal for equal days."""
+    day = identity(re.split(r"[ T]\d\d?:", text)[0])
+    return f"{day[:4]}-{day[4:6]}-{day[6:8]}" if re.fullmatch(r"\d{8}(t.*)?", day) else day

@@ -1,0 +1,109 @@
+"""What a data set holds, and what in it would spoil a result."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+from uatr.data.recordings import Recording
+from uatr.data.survey import AudioFacts
+
+CLIPPED_SHARE = 0.001
+ENOUGH_VESSELS = 10
+"""Below this many vessels in a class, one split's score is mostly the luck of the draw."""
+
+Surveyed = list[tuple[Recording, AudioFacts]]
+
+
+@dataclass(frozen=True)
+class ClassSummary:
+    recordings: int
+    groups: int
+    vessels: int
+    seconds: float
+
+
+def summarise(surveyed: Surveyed) -> dict[str, ClassSummary]:
+    by_class: dict[str, Surveyed] = defaultdict(list)
+    for pair in surveyed:
+        by_class[pair[0].label].append(pair)
+    return {
+        label: ClassSummary(
+            len(members),
+            len({item.unit for item, _ in members}),
+            len({item.vessel for item, _ in members} - {""}),
+            round(sum(facts.seconds for _, facts in members), 3),
+        )
+        for label, members in sorted(by_class.items())
+    }
+
+
+def summary_table(classes: dict[str, ClassSummary]) -> str:
+    width = max(map(len, ["class", *classes]))
+    rows = [f"{'class':{width}}  recordings  vessels  groups    hours"]
+    rows += [
+        f"{label:{width}}  {one.recordings:10}  {one.vessels:7}  {one.groups:6}  {one.seconds / 3600:7.2f}"
+        for label, one in classes.items()
+    ]
+    return "\n".join(rows)
+
+
+def some(names: Iterable[str]) -> str:
+    """The first few of `names`, and how many more there are."""
+    listed = list(names)
+    return ", ".join(listed[:3]) + (f" and {len(listed) - 3} more" if len(listed) > 3 else "")
+
+
+def warnings(surveyed: Surveyed, no_vessel: Collection[str]) -> Iterator[str]:
+    classes = summarise(surveyed)
+    yield from _repeats(surveyed)
+    if both := _with_several((item.unit, item.side) for item, _ in surveyed if item.side):
+        yield f"The data set's own split leaks: on more than one side are {some(both)}."
+    if both := _with_several((item.vessel, item.label) for item, _ in surveyed if item.vessel):
+        yield f"Some vessels are in more than one class: {some(both)}."
+    if few := [f"{label} ({one.groups})" for label, one in classes.items() if one.groups < 3]:
+        yield f"Too few vessels or groups to train, validate and test on different ones: {', '.join(few)}."
+    if classes and not classes.keys() & set(no_vessel):
+        yield (
+            "No class means no vessel, so the model will call empty sea a vessel or unknown. "
+            "Add background recordings, or name their class under no_vessel in the recipe."
+        )
+    if nameless := [item.name for item, _ in surveyed if not item.vessel and item.label not in no_vessel]:
+        yield (
+            f"{len(nameless)} recordings name no vessel ({some(nameless)}), so one vessel may be on both sides "
+            "of a split. Name them with class/vessel/ folders or a manifest's vessel column."
+        )
+    if clipped := [item.name for item, facts in surveyed if facts.clipped_share > CLIPPED_SHARE]:
+        yield f"{len(clipped)} recordings are clipped in over {CLIPPED_SHARE:.1%} of their samples: {some(clipped)}."
+    yield from _telling_rates(surveyed)
+
+
+def _with_several(pairs: Iterable[tuple[str, str]]) -> list[str]:
+    values = defaultdict(set)
+    for key, value in pairs:
+        values[key].add(value)
+    return sorted(key for key, found in values.items() if len(found) > 1)
+
+
+def _repeats(surveyed: Surveyed) -> Iterator[str]:
+    copies = defaultdict(list)
+    for item, facts in surveyed:
+        copies[facts.digest].append(item)
+    repeated = [items for items in copies.values() if len(items) > 1]
+    if repeated:
+        pairs = (f"{items[0].name} = {items[1].name}" for items in repeated)
+        yield f"The same audio occurs twice, and is kept on one side of any split: {some(pairs)}."
+    if torn := [items[0].name for items in repeated if len({item.label for item in items}) > 1]:
+        yield f"The same audio has two different labels: {some(torn)}."
+
+
+def _telling_rates(surveyed: Surveyed) -> Iterator[str]:
+    rates = defaultdict(set)
+    for item, facts in surveyed:
+        rates[item.label].add(facts.rate_hz)
+    for label, own in sorted(rates.items()):
+        others = set().union(*(found for other, found in rates.items() if other != label))
+        if others and not own & others:
+            yield (
+                f"The sample rate gives the class away: only {label} is sampled at "
+                f"{', '.join(map(str, sorted(own)))} Hz, so a model can learn the recorder instead of the vessel."
+            )

@@ -1,0 +1,28 @@
+"""A recipe's [data] and [split] sections."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from uatr.settings import require_range
+
+SplitKind = Literal["vessel", "recording", "window", "given"]
+
+
+@dataclass(frozen=True)
+class DataSettings:
+    no_vessel: tuple[str, ...]
+    rename: dict[str, str]
+    drop: tuple[str, ...]
+    subsets: tuple[str, ...]
+    unlabelled: str
+
+
+@dataclass(frozen=True)
+class SplitSettings:
+    by: SplitKind
+    validation: float
+    test: float
+    seed: int
+
+    def __post_init__(self) -> None:
+        require_range(self, validation=(0.01, 0.4), test=(0.01, 0.4), seed=(0, 2**31 - 1))

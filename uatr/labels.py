@@ -1,0 +1,10 @@
+"""Names that several stages must agree on. Class names come from the data, and are not here."""
+
+UNKNOWN = "unknown"
+"""The label for sound unlike the training data."""
+NO_SIGNAL = "no_signal"
+"""The label for a dead or saturated sensor."""
+RESERVED = (UNKNOWN, NO_SIGNAL)
+
+SOURCES_TABLE = "label-sources.tsv"
+"""Lists the audio that each of the label files beside it belongs to."""
