@@ -1,0 +1,32 @@
+"""From the network's logits to probabilities, and to the doubt that makes a window `unknown`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from uatr.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Fitted on windows that the network was not trained on."""
+
+    temperature: float = 1.0
+    unknown_above: float | None = None
+    """The `strangeness` past which a window is unknown. None where the network has no output for that."""
+
+    def probabilities(self, logits: Floats, classes: int) -> Floats:
+        """[..., output] → [..., class]."""
+        own = logits[..., :classes]
+        weights = np.exp((own - own.max(axis=-1, keepdims=True)) / np.float32(self.temperature))
+        return weights / weights.sum(axis=-1, keepdims=True)
+
+    def is_unknown(self, logits: Floats) -> np.ndarray:
+        if self.unknown_above is None:
+            return np.zeros(logits.shape[:-1], bool)
+        return strangeness(logits) > self.unknown_above
+
+
+def strangeness(logits: Floats) -> Floats:
+    """The log odds of the last output, which is trained on sounds that are not vessels, against all classes."""
+    return logits[..., -1] - np.logaddexp.reduce(logits[..., :-1], axis=-1)

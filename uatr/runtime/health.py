@@ -1,0 +1,78 @@
+"""Telling a dead or saturated sensor from a quiet sea, on the samples as the converter gave them."""
+
+import numpy as np
+import scipy.fft
+
+from uatr.arrays import Floats, Tape
+from uatr.frontend.settings import FrontEnd
+from uatr.frontend.stream import Streams
+
+HEALTH = "health"
+"""A stream with one row per block: the mean square about the offset, and 1 where there is no signal."""
+
+_COUNT = 2.0**-15
+# Converter noise is a count or two. The quietest real sea recordings have five.
+_CONVERTER_POWER = (3 * _COUNT) ** 2
+_SATURATED_SHARE = 0.2
+_MAINS_HZ = (50, 60)
+_MAINS_DRIFT = 0.005
+_MAINS_TOP_HZ = 3_000
+_WHITE_SPREAD = 4.0
+
+
+class HealthMonitor:
+    """Judges each block of the front end's grid."""
+
+    def __init__(self, settings: FrontEnd, rate_hz: float) -> None:
+        self._rate_hz = rate_hz
+        self._block_samples = settings.block_frames / settings.frame_rate_hz * rate_hz
+        self._audio = Tape()
+        self._blocks = 0
+
+    def push(self, samples: Floats, *, last: bool = False) -> list[Streams]:
+        tape, rows = self._audio, []
+        tape.append(samples.copy())  # the caller may fill its buffer again
+        while (end := round((self._blocks + 1) * self._block_samples)) <= tape.end or (last and tape.start < tape.end):
+            rows.append(judge(tape.read(tape.start, end), self._rate_hz))
+            tape.forget_before(end)
+            self._blocks += 1
+        return [{HEALTH: np.array(rows, np.float32)}] if rows else []
+
+
+def judge(samples: Floats, rate_hz: float) -> tuple[float, bool]:
+    """The power of about a second of audio, and whether it comes from a dead or saturated sensor."""
+    low, high = samples.min(), samples.max()
+    if low == high:
+        return 0.0, True
+    centred = samples - samples.mean()
+    power = float(centred @ centred) / len(samples)
+    at_rails = np.count_nonzero(samples == low) + np.count_nonzero(samples == high)
+    if at_rails > _SATURATED_SHARE * len(samples):
+        return power, True
+    # A tenth of a second is a whole number of cycles of either mains, so hum repeats at that lag.
+    lag = round(rate_hz / 10)
+    repeats = len(samples) > 2 * lag and float(centred[lag:] @ centred[:-lag]) > 0.3 * power * (len(samples) - lag)
+    suspect = repeats or power < 4 * _CONVERTER_POWER
+    return power, suspect and len(samples) > 2 * lag and _is_electrical(samples, centred, rate_hz)
+
+
+def _is_electrical(samples: Floats, centred: Floats, rate_hz: float) -> bool:
+    """Whether there is nothing here but mains hum and converter noise."""
+    window = np.hanning(len(samples)).astype(np.float32)
+    spectrum = np.abs(scipy.fft.rfft(centred * window)) ** 2 * (2 / len(samples) / float(window @ window))
+    hz = scipy.fft.rfftfreq(len(samples), 1 / rate_hz)
+    total = float(spectrum.sum())
+    rests = []
+    for mains_hz in _MAINS_HZ:
+        harmonic_hz = np.maximum(1, np.rint(hz / mains_hz)) * mains_hz
+        clear = (np.abs(hz - harmonic_hz) > 3 * hz[1] + _MAINS_DRIFT * harmonic_hz) | (hz > _MAINS_TOP_HZ)
+        rests.append(spectrum[clear])
+    rest = min(rests, key=np.sum)
+    remainder = min(total, float(rest.sum()) * min(1.25, len(spectrum) / len(rest)))
+    if remainder < total / 300:
+        return True
+    bands = [band.mean() for band in np.array_split(rest[len(rest) // 50 : len(rest) * 4 // 5], 8)]
+    is_white = bool(max(bands) < _WHITE_SPREAD * min(bands) and np.median(rest) > 0.3 * rest.mean())
+    # Finer than 16 bits, a level this low can still be a real sea, which is never white.
+    is_16_bit = bool((np.diff(samples[:256]) % _COUNT == 0).all())
+    return (remainder < _CONVERTER_POWER and (is_white or is_16_bit)) or (is_white and remainder < total / 2)

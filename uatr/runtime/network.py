@@ -1,0 +1,82 @@
+"""A TFLite network in the board's interpreter: floats in, floats out, whatever it is quantised to."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from uatr.arrays import Floats
+from uatr.errors import UatrError
+
+EDGE_TPU_LIBRARY = "libedgetpu.so.1"
+
+
+def interpreter_module() -> Any:
+    """LiteRT, or tflite-runtime where there is no LiteRT, as on 32-bit ARM."""
+    try:
+        from ai_edge_litert import interpreter
+    except ImportError:
+        try:
+            from tflite_runtime import interpreter
+        except ImportError:
+            raise UatrError(
+                "No TFLite interpreter is installed.", "Run: pip install -r edge/requirements.txt"
+            ) from None
+        if not np.__version__.startswith("1."):
+            raise UatrError(
+                f"tflite-runtime does not work with NumPy {np.__version__}.",
+                'Run: pip install "numpy<2", or install ai-edge-litert instead.',
+            ) from None
+    return interpreter
+
+
+class Network:
+    """Runs one window at a time. Not for use from two threads at once."""
+
+    def __init__(self, flatbuffer: bytes, *, edge_tpu: bool = False) -> None:
+        module = interpreter_module()
+        delegates = [module.load_delegate(EDGE_TPU_LIBRARY)] if edge_tpu else None
+        try:
+            with _quiet():
+                self._interpreter = module.Interpreter(
+                    model_content=flatbuffer, num_threads=1, experimental_delegates=delegates
+                )
+                self._interpreter.allocate_tensors()
+        except (ValueError, RuntimeError) as error:
+            raise UatrError(f"This interpreter cannot load the model: {error}", "Upgrade the interpreter.") from None
+        # By name, through the signature: the converter does not keep their order.
+        signature = self._interpreter.get_signature_runner()
+        self._inputs = signature.get_input_details()
+        self._outputs = signature.get_output_details()
+
+    def __call__(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
+        for name, detail in self._inputs.items():
+            values = inputs[name]
+            scale, zero = detail["quantization"]
+            if scale:
+                values = values * np.float32(1 / scale)
+                values += zero
+                values = np.rint(values, out=values).clip(-128, 127, out=values)
+            self._interpreter.set_tensor(detail["index"], values.astype(detail["dtype"])[None])
+        self._interpreter.invoke()
+        outputs = {}
+        for name, detail in self._outputs.items():
+            scale, zero = detail["quantization"]
+            values = self._interpreter.get_tensor(detail["index"])[0].astype(np.float32)
+            outputs[name] = (values - zero) * np.float32(scale) if scale else values
+        return outputs
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Hide the interpreter's banner, which it writes straight to the descriptor."""
+    kept = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
