@@ -1,0 +1,43 @@
+"""Standard output: JSON Lines, or a readable view on a terminal."""
+
+import json
+import os
+
+from uatr.live.outputs import Message, Output
+from uatr.runtime.lines import Line
+
+_BAR = 20
+
+
+class Console(Output):
+    def __init__(self, *, as_json: bool) -> None:
+        self._format = readable if os.isatty(1) and not as_json else json.dumps
+        self._pending: list[str] = []
+        self.closed = False
+
+    def write(self, message: Message) -> None:
+        self._pending.append(self._format(message.line) + "\n")
+
+    def tick(self) -> None:
+        # Not through sys.stdout, whose lock a stalled reader would leave held at exit.
+        data, self._pending = "".join(self._pending).encode(errors="replace"), []
+        try:
+            while data and not self.closed:
+                data = data[os.write(1, data) :]
+        except BrokenPipeError:
+            self.closed = True
+
+
+def readable(line: Line) -> str:
+    when = line["time"][11:19] if line["time"] else f"{line['start_s']:7.1f}s"
+    label = "".join(letter if letter.isprintable() else "?" for letter in line.get("label", ""))
+    seconds = line.get("end_s", 0) - line["start_s"]
+    if line["type"] == "window":
+        bar = "█" * round(line["confidence"] * _BAR)
+        return f"{when}  {label:<16} {bar:░<{_BAR}} {line['confidence']:4.0%}  {line['level_db']:6.1f} dBFS"
+    if line["type"] == "event":
+        what = "began" if line["state"] == "open" else f"lasted {seconds:.0f} s"
+        return f"{when}  >>> passage {line['event']} {what}: {label}, confidence {line['confidence']:.2f}"
+    if line["type"] == "gap":
+        return f"{when}  --- {seconds:.1f} s of audio lost: {line['reason']}"
+    return f"{when}  --- {line['problem'] or 'listening'}; {line['lost_s']:.0f} s lost, {line['memory_mb']:.0f} MB"

@@ -1,0 +1,73 @@
+"""A proprietary NMEA 0183 sentence for each window and event, over UDP or a serial port."""
+
+import operator
+import socket
+from functools import reduce
+from typing import Any
+
+from uatr.errors import UatrError
+from uatr.live.addresses import split_address
+from uatr.live.outputs import Message, Output
+from uatr.live.settings import RunnerSettings
+from uatr.runtime.lines import Line
+from uatr.runtime.model_file import ModelCard
+
+_MAX_LENGTH = 82
+_RESERVED = b"$*,!\\^~"
+
+
+def sentence(line: Line) -> bytes:
+    """`$PUATR,kind,hhmmss.ss,ddmmyy,start_s,label,confidence,level*checksum`."""
+    time = line["time"]
+    clock = [time[11:22].replace(":", ""), time[8:10] + time[5:7] + time[2:4]] if time else ["", ""]
+    kind = line.get("state", line["type"])[0].upper()
+    head = ",".join(["PUATR", kind, *clock, f"{line['start_s']:.1f}", ""])
+    tail = f",{line['confidence']:.2f},{line['level_db']:.1f}"
+    for letter in line["label"]:
+        # The standard writes a reserved or unprintable byte as ^ and its hexadecimal code.
+        code = "".join(chr(b) if 32 <= b < 127 and b not in _RESERVED else f"^{b:02X}" for b in letter.encode())
+        if len(f"${head}{code}{tail}*00\r\n") > _MAX_LENGTH:
+            break
+        head += code
+    body = (head + tail).encode()
+    return b"$%s*%02X\r\n" % (body, reduce(operator.xor, body))
+
+
+class _Udp(Output):
+    types = ("window", "event")
+
+    def __init__(self, address: str) -> None:
+        self._address = split_address(address)
+        self._socket = socket.socket(socket.AF_INET6 if ":" in self._address[0] else socket.AF_INET, socket.SOCK_DGRAM)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+
+    def write(self, message: Message) -> None:
+        self._socket.sendto(sentence(message.line), self._address)
+
+
+class _Serial(Output):
+    types = ("window", "event")
+
+    def __init__(self, device: str, baud: int) -> None:
+        import serial
+
+        self._port: Any = serial.Serial(baudrate=baud, write_timeout=1)
+        self._port.port = device
+
+    def write(self, message: Message) -> None:
+        # Opened here, so that an adapter that is plugged in late, or again, is picked up.
+        try:
+            if not self._port.is_open:
+                self._port.open()
+            self._port.write(sentence(message.line))
+        except OSError:
+            self._port.close()
+            raise
+
+
+def open_output(settings: RunnerSettings, card: ModelCard) -> Output:
+    if settings.nmea.startswith("udp://"):
+        return _Udp(settings.nmea.removeprefix("udp://"))
+    if not settings.nmea.startswith("/"):
+        raise UatrError(f"{settings.nmea} is no place for NMEA.", "Write udp://HOST:PORT, or a device's full path.")
+    return _Serial(settings.nmea, settings.nmea_baud)

@@ -1,0 +1,146 @@
+"""The loop from a source's audio to the outputs' lines."""
+
+import logging
+import math
+import threading
+from collections import deque
+from contextlib import closing
+
+import numpy as np
+
+from uatr.arrays import Floats
+from uatr.audio.stamps import iso_time
+from uatr.frontend.stream import ENVELOPE
+from uatr.live.capture import steady_s
+from uatr.live.clock import boot_id
+from uatr.live.outputs import Message, Outputs
+from uatr.live.settings import RunnerSettings
+from uatr.live.sources import Audio, Gap, Source
+from uatr.live.status import Tally
+from uatr.live.systemd import notify
+from uatr.runtime.classifier import Classifier, ClassifierStream, WindowResult
+from uatr.runtime.events import Event, EventTracker
+from uatr.runtime.lines import Line, event_line, timed, window_line
+
+log = logging.getLogger(__name__)
+
+CLIP_S = 10.0
+_WATCHDOG_S = 1.0
+
+
+class Runner:
+    def __init__(self, classifier: Classifier, source: Source, outputs: Outputs, settings: RunnerSettings) -> None:
+        self._classifier, self._source, self._outputs, self._settings = classifier, source, outputs, settings
+        self._tracker = EventTracker(classifier.card, settings.hop)
+        self._boot_id = boot_id()
+        self._stream: ClassifierStream | None = None
+        self._position_s = self._lost_s = 0.0
+        self._recent: deque[Floats] = deque()
+        self._recent_samples = 0
+        self._tally = Tally()
+        self._status_at_s = 0.0
+        self._problem = ""
+        self._heard_s = self._fed_watchdog_s = steady_s()
+        self.windows = 0
+
+    def run(self, stop: threading.Event) -> None:
+        """Until the source ends, the duration is reached, standard output closes or `stop` is set."""
+        duration_s = self._settings.duration or math.inf
+        notify("READY=1")
+        try:
+            with closing(self._source.items()) as items:
+                for item in items:
+                    if isinstance(item, Audio):
+                        wanted = min(len(item.samples), (duration_s - self._position_s) * item.rate_hz)
+                        self._hear(item._replace(samples=item.samples[: round(wanted)]))
+                    elif isinstance(item, Gap):
+                        self._skip(item)
+                    else:
+                        self._announce(self._tracker.advance(self._position_s + self._outage_s()))
+                    self._housekeep()
+                    if stop.is_set() or self._outputs.closed or self._position_s >= duration_s - 1e-6:
+                        break
+        finally:
+            notify("STOPPING=1")
+            self._end_stream()
+            self._announce(self._tracker.finish())
+
+    def _hear(self, audio: Audio) -> None:
+        if self._stream is None:
+            self._stream = self._classifier.stream(
+                audio.rate_hz, hop_s=self._settings.hop, start_s=self._position_s, source=self._source.name
+            )
+        self._position_s += len(audio.samples) / audio.rate_hz
+        self._heard_s = steady_s()
+        self._report(self._stream, self._stream.push(audio.samples))
+
+    def _skip(self, gap: Gap) -> None:
+        self._end_stream()
+        start_s = self._position_s
+        self._position_s += gap.seconds
+        self._lost_s += gap.seconds
+        self._send({**timed("gap", start_s, self._position_s, self._source.unix_time), "reason": gap.reason})
+
+    def _end_stream(self) -> None:
+        if self._stream is not None:
+            stream, self._stream = self._stream, None
+            self._report(stream, stream.finish())
+
+    def _report(self, stream: ClassifierStream, windows: list[WindowResult]) -> None:
+        if self._outputs.wants_sound:
+            self._recent.append(stream.features.latest_audio)
+            self._recent_samples += len(self._recent[-1])
+            while self._recent_samples - len(self._recent[0]) >= self._clip_samples():
+                self._recent_samples -= len(self._recent.popleft())
+            for part in stream.latest_parts:
+                self._outputs.send(Message({"type": "frames"}, part[ENVELOPE]))
+        for window in windows:
+            self.windows += 1
+            self._tally.add(window)
+            self._send(window_line(window, self._source.unix_time))
+            self._announce(self._tracker.push(window))
+
+    def _clip_samples(self) -> int:
+        return round(CLIP_S * self._classifier.card.front_end.sample_rate_hz)
+
+    def _announce(self, events: list[Event]) -> None:
+        for event in events:
+            has_clip = event.state == "open" and self._recent
+            clip = np.concatenate(self._recent)[-self._clip_samples() :] if has_clip else None
+            self._send(event_line(event, self._source.unix_time), clip)
+
+    def _outage_s(self) -> float:
+        return steady_s() - self._heard_s if self._source.problem and self._settings.device else 0.0
+
+    def _housekeep(self) -> None:
+        now_s, interval_s = steady_s(), self._settings.status_interval
+        if now_s - self._fed_watchdog_s >= _WATCHDOG_S:
+            # From this loop, so that it stops if classification hangs. A missing device is no reason to restart.
+            notify("WATCHDOG=1")
+            self._fed_watchdog_s = now_s
+        is_live = bool(self._settings.device or self._source.problem)
+        waited_s = now_s - self._tally.since_s if is_live else self._position_s - self._status_at_s
+        if waited_s < interval_s and self._source.problem == self._problem:
+            return
+        self._problem, self._status_at_s = self._source.problem, self._position_s
+        at_s = self._position_s + self._outage_s()
+        self._send(
+            {
+                "type": "status",
+                "start_s": round(at_s, 3),
+                "time": iso_time(self._source.unix_time(at_s)),
+                "source": self._source.name,
+                "problem": self._problem or None,
+                "lost_s": round(self._lost_s + self._outage_s(), 3),
+                **self._tally.fields(),
+                "outputs": self._outputs.health(),
+            }
+        )
+        self._tally = Tally()
+
+    def _send(self, line: Line, clip: Floats | None = None) -> None:
+        if self._settings.device or self._settings.input == "-":
+            line["boot_id"] = self._boot_id
+        if self._classifier.card.simulated:
+            line["simulated"] = True
+        self._outputs.send(Message(line, clip))

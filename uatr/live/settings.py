@@ -1,0 +1,59 @@
+"""The runner's settings. Each is a command-line option and a key of the `--config` file."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from uatr.errors import UatrError
+from uatr.settings import require, require_range
+
+
+@dataclass(frozen=True)
+class RunnerSettings:
+    model: str = "runs/default/model.tflite"
+    device: str = ""
+    input: str = ""
+    rate: int | None = None
+    channel: int = 1
+    hop: float = 1.0
+    duration: float | None = None
+    status_interval: float = 60.0
+    start_time: str = ""
+    trust_clock: bool = False
+    edgetpu: bool = False
+    json: bool = False
+    log: str = ""
+    quota_mb: float = 1_000.0
+    mqtt: str = ""
+    mqtt_ca: str = ""
+    mqtt_outbox: str = ""
+    nmea: str = ""
+    nmea_baud: int = 4_800
+    page: str = ""
+    # Secrets come from the file or the environment, because every user can read a command line.
+    mqtt_username: str = ""
+    mqtt_password: str = field(default="", repr=False)
+    page_token: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        if bool(self.device) == bool(self.input):
+            raise UatrError(
+                "The runner needs exactly one source of audio.", "Give --device /dev/audio, or --input FILE."
+            )
+        if self.input == "-" and self.rate is None:
+            raise UatrError("Raw audio on a pipe does not say its sample rate.", "Add --rate HZ.")
+        require(self.input != "-" or self.channel == 1, "A pipe carries one channel, so channel must be 1")
+        require(self.duration is None or self.duration > 0, "duration must be above 0")
+        require(not (self.device and self.start_time), "start_time is for a file or a pipe, not a device")
+        require_range(self, channel=(1, 64), status_interval=(0.1, 86_400), quota_mb=(0.25, 1e9))
+
+    def start_unix_s(self) -> float | None:
+        if not self.start_time:
+            return None
+        try:
+            start = datetime.fromisoformat(self.start_time)
+        except ValueError:
+            raise UatrError(f"{self.start_time} is not a time.", "Write it as 2027-01-02T10:00:00Z.") from None
+        return start.replace(tzinfo=start.tzinfo or UTC).timestamp()
+
+
+SECRETS = ("mqtt_username", "mqtt_password", "page_token")

@@ -1,0 +1,57 @@
+"""Putting the runner together from its settings."""
+
+import logging
+import signal
+import threading
+from pathlib import Path
+
+from uatr.errors import UatrError
+from uatr.live.outputs import open_outputs
+from uatr.live.runner import Runner
+from uatr.live.settings import RunnerSettings
+from uatr.live.sources import FileSource, PipeSource, Source
+from uatr.runtime.classifier import Classifier
+from uatr.runtime.model_file import ModelFile
+from uatr.runtime.self_test import check_self_test
+
+log = logging.getLogger(__name__)
+
+
+def load_checked(path: Path, *, edge_tpu: bool = False) -> Classifier:
+    """A model that has passed its self-test on this machine."""
+    model = ModelFile.read(path)
+    if edge_tpu:
+        from uatr.live.coral import edge_tpu_works
+
+        edge_tpu = edge_tpu_works(path, model)
+    classifier = Classifier(model, edge_tpu=edge_tpu)
+    check_self_test(classifier)
+    if model.card.simulated:
+        log.warning("This model was trained on simulated audio. Its labels mean nothing on real vessels.")
+    return classifier
+
+
+def stream(settings: RunnerSettings) -> None:
+    classifier = load_checked(Path(settings.model), edge_tpu=settings.edgetpu)
+    classifier.hop_frames(settings.hop)
+    source = _source(settings)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with open_outputs(settings, classifier.card, stop) as outputs:
+        log.info("Ready. Classes: %s.", ", ".join(classifier.card.labels))
+        runner = Runner(classifier, source, outputs, settings)
+        runner.run(stop)
+    if not (runner.windows or stop.is_set()):
+        window_s = classifier.card.front_end.window_s
+        raise UatrError(f"{source.name} gave less audio than one window.", f"Give it at least {window_s:g} s.")
+
+
+def _source(settings: RunnerSettings) -> Source:
+    if settings.device:
+        from uatr.live.device import DeviceSource
+
+        return DeviceSource(settings.device, settings.rate, settings.channel, trust_clock=settings.trust_clock)
+    if settings.input == "-":
+        return PipeSource(settings.rate or 0, settings.start_unix_s(), live=settings.trust_clock)
+    return FileSource(Path(settings.input), settings.channel, settings.start_unix_s())

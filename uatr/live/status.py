@@ -1,0 +1,48 @@
+"""The periodic `status` line: what a person ashore needs to trust the rest."""
+
+import math
+import os
+import resource
+import time
+from pathlib import Path
+
+from uatr.labels import NO_SIGNAL, UNKNOWN
+from uatr.live.capture import steady_s
+from uatr.runtime.classifier import WindowResult
+from uatr.runtime.lines import Line
+
+_STATM = Path("/proc/self/statm")
+
+
+def memory_mb() -> float:
+    if _STATM.exists():
+        return int(_STATM.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # macOS, in bytes
+
+
+class Tally:
+    """Counts since the last status line."""
+
+    def __init__(self) -> None:
+        self.since_s = steady_s()
+        self._cpu_s = time.process_time()
+        self._windows = 0
+        self._power = 0.0
+        self._labels = {UNKNOWN: 0, NO_SIGNAL: 0}
+
+    def add(self, window: WindowResult) -> None:
+        self._windows += 1
+        self._power += 10 ** (window.level_db / 10)
+        if window.label in self._labels:
+            self._labels[window.label] += 1
+
+    def fields(self) -> Line:
+        count, elapsed_s = self._windows, steady_s() - self.since_s
+        return {
+            "windows": count,
+            "level_db": round(10 * math.log10(self._power / count), 1) if count else None,
+            **{f"{label}_share": round(n / count, 3) if count else None for label, n in self._labels.items()},
+            "load": round((time.process_time() - self._cpu_s) / elapsed_s, 4) if elapsed_s > 0.05 else None,
+            "memory_mb": round(memory_mb(), 1),
+            "uptime_s": round(steady_s(), 2),
+        }
