@@ -1,11 +1,21 @@
 """Array types, and the buffer that every streaming stage uses."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from uatr.errors import UatrError
 
 Floats = NDArray[np.float32]
+Item = TypeVar("Item")
+
+
+def evenly(items: Sequence[Item], most: int) -> list[Item]:
+    """At most `most` of `items`, spread over all of them."""
+    count = min(most, len(items))
+    return [items[place * len(items) // count] for place in range(count)]
 
 
 def as_samples(samples: ArrayLike) -> Floats:

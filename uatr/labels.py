@@ -1,5 +1,7 @@
 """Names that several stages must agree on. Class names come from the data, and are not here."""
 
+import unicodedata
+
 UNKNOWN = "unknown"
 """The label for sound unlike the training data."""
 NO_SIGNAL = "no_signal"
@@ -8,3 +10,8 @@ RESERVED = (UNKNOWN, NO_SIGNAL)
 
 SOURCES_TABLE = "label-sources.tsv"
 """Lists the audio that each of the label files beside it belongs to."""
+
+
+def tidy(text: str) -> str:
+    """One spelling for names that differ only in case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").split()).lower()

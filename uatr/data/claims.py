@@ -8,6 +8,7 @@ from uatr.data.review import ENOUGH_VESSELS
 from uatr.data.settings import SplitKind
 from uatr.data.splits import Split
 from uatr.data.store import FeatureStore, Piece
+from uatr.storage import fingerprint
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,13 @@ class Claim:
     def headline(self) -> str:
         marks = {"simulated": self.simulated, "LEAKS": self.leaks, "indicative": self.indicative}
         return self.title + "".join(f" [{mark}]" for mark, applies in marks.items() if applies)
+
+
+def heard_in(store: FeatureStore, pieces: list[Piece]) -> set[str]:
+    """Short digests of the named vessels and the audio in `pieces`. They give no name away."""
+    numbers = {piece.recording for piece in pieces}
+    vessels = {store.recordings[number].vessel for number in numbers} - {""}
+    return {fingerprint(vessel)[:12] for vessel in vessels} | {store.stored[n].audio.digest[:12] for n in numbers}
 
 
 def claim_for(

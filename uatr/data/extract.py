@@ -20,7 +20,7 @@ _MIN_SHARDS = 16
 def feature_keys(recordings: list[Recording], settings: FrontEnd, channel: int) -> list[str]:
     """For each recording, a name that changes whenever its features would."""
     # The settings left out act on windows, after the store.
-    stored = {**dataclasses.asdict(settings), "window_s": None, "alpha": None, "modulation": None}
+    stored = {**dataclasses.asdict(settings), "window_s": None, "alpha": None, "texture": None, "modulation": None}
     common = fingerprint(stored, channel)
     return [fingerprint(common, [(*span, _stat(span.path)) for span in item.spans]) for item in recordings]
 

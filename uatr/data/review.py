@@ -1,11 +1,12 @@
 """What a data set holds, and what in it would spoil a result."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from uatr.data.recordings import Recording
 from uatr.data.survey import AudioFacts
+from uatr.recipe import Recipe
 
 CLIPPED_SHARE = 0.001
 ENOUGH_VESSELS = 10
@@ -53,8 +54,8 @@ def some(names: Iterable[str]) -> str:
     return ", ".join(listed[:3]) + (f" and {len(listed) - 3} more" if len(listed) > 3 else "")
 
 
-def warnings(surveyed: Surveyed, no_vessel: Collection[str]) -> Iterator[str]:
-    classes = summarise(surveyed)
+def warnings(surveyed: Surveyed, recipe: Recipe) -> Iterator[str]:
+    classes, no_vessel = summarise(surveyed), recipe.data.no_vessel
     yield from _repeats(surveyed)
     if both := _with_several((item.unit, item.side) for item, _ in surveyed if item.side):
         yield f"The data set's own split leaks: on more than one side are {some(both)}."
@@ -74,6 +75,11 @@ def warnings(surveyed: Surveyed, no_vessel: Collection[str]) -> Iterator[str]:
         )
     if clipped := [item.name for item, facts in surveyed if facts.clipped_share > CLIPPED_SHARE]:
         yield f"{len(clipped)} recordings are clipped in over {CLIPPED_SHARE:.1%} of their samples: {some(clipped)}."
+    if slow := [item.name for item, facts in surveyed if facts.rate_hz < recipe.min_sample_rate_hz]:
+        yield (
+            f"{len(slow)} recordings are sampled below the {recipe.min_sample_rate_hz} Hz that the model will accept "
+            f"({some(slow)}). Lower sample_rate_hz in the recipe's [front_end] to serve that recorder."
+        )
     yield from _telling_rates(surveyed)
 
 

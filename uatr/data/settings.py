@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from uatr.labels import tidy
 from uatr.settings import require_range
 
 SplitKind = Literal["vessel", "recording", "window", "given"]
@@ -15,6 +16,9 @@ class DataSettings:
     drop: tuple[str, ...]
     subsets: tuple[str, ...]
     unlabelled: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "no_vessel", tuple(map(tidy, self.no_vessel)))
 
 
 @dataclass(frozen=True)

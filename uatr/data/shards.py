@@ -11,9 +11,10 @@ from uatr.data.recordings import Span
 from uatr.data.survey import AudioFacts, AudioSurvey
 from uatr.data.tfrecord import write_example
 from uatr.errors import UatrError
-from uatr.frontend.comparison import features_of
+from uatr.evaluation.front_ends import features_of
+from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.frontend.settings import FrontEnd
-from uatr.frontend.stream import ENVELOPE, Streams, frames_per_row
+from uatr.frontend.stream import frames_per_row
 from uatr.storage import fingerprint, read_json, replacing, write_json
 
 FORMAT = 1

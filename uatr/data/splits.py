@@ -1,14 +1,14 @@
 """Training, validation and test sides that share no vessel, unless the recipe asks for less."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from uatr.data.recordings import SIDES
-from uatr.data.review import ENOUGH_VESSELS, some
+from uatr.data.review import some
 from uatr.data.settings import SplitKind, SplitSettings
 from uatr.data.store import FeatureStore, Piece
 from uatr.errors import UatrError

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from uatr.arrays import Floats
 from uatr.data.recordings import Recording
 from uatr.data.shards import RECORD_BLOCKS, Stored
+from uatr.data.survey import AudioFacts
+from uatr.frontend.filterbank import Streams
 from uatr.frontend.settings import FrontEnd
-from uatr.frontend.stream import Streams, frames_per_row
+from uatr.frontend.stream import frames_per_row
 from uatr.frontend.windows import window_rows
 
 
@@ -43,6 +45,9 @@ class FeatureStore:
     def classes(self, pieces: Iterable[Piece]) -> NDArray[np.intp]:
         """Each piece's place in `labels`."""
         return self._class_numbers[[piece.recording for piece in pieces]]
+
+    def surveyed(self) -> list[tuple[Recording, AudioFacts]]:
+        return [(item, stored.audio) for item, stored in zip(self.recordings, self.stored, strict=True)]
 
     def whole(self) -> list[Piece]:
         return [Piece(number, 0, stored.frames) for number, stored in enumerate(self.stored)]

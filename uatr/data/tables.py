@@ -4,7 +4,6 @@ import csv
 import io
 import math
 import re
-import unicodedata
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from pathlib import Path
 import charset_normalizer
 
 from uatr.errors import UatrError
+from uatr.labels import tidy
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_BYTES = 512 << 20
@@ -28,11 +28,6 @@ Columns = Mapping[str, Sequence[str]]
 
 class MissingColumn(UatrError):
     """The file is not the kind of table that was looked for."""
-
-
-def tidy(text: str) -> str:
-    """One spelling for names that differ only in case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").split()).lower()
 
 
 @dataclass

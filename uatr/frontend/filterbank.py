@@ -6,6 +6,7 @@ taking a short inverse FFT gives exact samples of the slice's analytic signal at
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -23,6 +24,13 @@ from uatr.frontend.erb import (
 )
 from uatr.frontend.settings import FrontEnd
 
+ENVELOPE = "envelope"
+"""`E`: one row per frame, one column per channel."""
+SPECTRUM = "spectrum"
+"""Narrow-band power: one row per block. Present where `lines_hz` is set."""
+
+Streams = dict[str, Floats]
+"""Feature streams by name, each with time as its first axis."""
 Spectra = NDArray[np.complex64]
 
 # An envelope is sampled at least this many times its bandwidth `b`, and its slice reaches as far each way.
@@ -38,6 +46,18 @@ _SIMD_ROWS = 4
 
 
 @dataclass(frozen=True)
+class Filters:
+    """What a bank must know of its filters."""
+
+    centres_hz: Hertz
+    bandwidths_hz: Hertz
+    response: Callable[[Hertz, Hertz, int], NDArray[np.complex128]]
+    """Of frequency, centre and sample rate."""
+    memory_s: float
+    look_ahead_s: float
+
+
+@dataclass(frozen=True)
 class _Band:
     """Neighbouring channels that share an envelope rate."""
 
@@ -48,18 +68,14 @@ class _Band:
 
 
 class FilterBank:
-    """Turns blocks of `block_samples` into `settings.block_frames` frames each. It holds no state.
+    """Turns blocks of `block_samples` into `settings.block_frames` frames each. It holds no state."""
 
-    A block starts `lead_samples` before its first frame, and the next block starts `step_samples` later.
-    """
-
-    def __init__(self, settings: FrontEnd) -> None:
-        self._settings = settings
-        centres_hz = centre_frequencies_hz(settings)
+    def __init__(self, settings: FrontEnd, filters: Filters) -> None:
+        self._settings, self._filters = settings, filters
         hops_per_s, hop = settings.frame_rate_hz, settings.hop_samples
         self._whole_hops = settings.frame_samples // hop
-        self._lead_hops = math.ceil(_RING_PERIODS / bandwidth_hz(centres_hz)[0] * hops_per_s)
-        tail_hops = self._whole_hops + math.ceil(_LOOK_AHEAD_S * hops_per_s)
+        self._lead_hops = math.ceil(filters.memory_s * hops_per_s)
+        tail_hops = self._whole_hops + math.ceil(filters.look_ahead_s * hops_per_s)
         self._hops = scipy.fft.next_fast_len(self._lead_hops + settings.block_frames + tail_hops)
         self.lead_samples = self._lead_hops * hop
         self.step_samples = settings.block_frames * hop
@@ -71,12 +87,12 @@ class FilterBank:
         # Without a taper, loud infrasound makes a step where the FFT joins a block's two ends.
         ramp = np.sin(np.linspace(0, np.pi / 2, round(_TAPER_S * settings.sample_rate_hz))) ** 2
         self._taper = np.concatenate([ramp, np.ones(self.block_samples - 2 * len(ramp)), ramp[::-1]]).astype("f")
-        self._bands = [self._band(centres_hz, *group) for group in _groups(centres_hz, hops_per_s)]
+        self._bands = [self._band(*group) for group in _groups(filters.bandwidths_hz, hops_per_s)]
         self._widest = max(band.responses.shape[1] for band in self._bands)
 
-    def _band(self, centres_hz: Hertz, channels: slice, per_hop: int) -> _Band:
+    def _band(self, channels: slice, per_hop: int) -> _Band:
         settings, width = self._settings, 2 * per_hop * self._hops
-        centre_hz = centres_hz[channels, None]
+        centre_hz = self._filters.centres_hz[channels, None]
         first_bins = np.rint(centre_hz / self.bin_hz - width / 2).astype(np.intp)
         first_bins = first_bins.clip(0, max(0, self._bins - width))
         bins = first_bins + np.arange(width)
@@ -84,7 +100,7 @@ class FilterBank:
         # An envelope sample stands in the middle of the audio samples that it represents.
         advance_s = (settings.hop_samples / per_hop - 1) / 2 / settings.sample_rate_hz
         responses = (
-            gammatone_response(frequency_hz, centre_hz, settings.sample_rate_hz)
+            self._filters.response(frequency_hz, centre_hz, settings.sample_rate_hz)
             * highpass_response(frequency_hz, settings.highpass_hz, settings.sample_rate_hz)
             * np.exp(2j * np.pi * frequency_hz * advance_s)
             * np.where(2 * bins == self.block_samples, 1, 2)  # an analytic signal doubles all but Nyquist
@@ -95,14 +111,20 @@ class FilterBank:
         pooling = np.stack([np.ones(per_hop), last_part], axis=1) / (frame_hops * per_hop)
         return _Band(channels, first_bins[:, 0], responses.astype(np.complex64), pooling.astype(np.float32))
 
-    def spectra(self, blocks: Floats) -> Spectra:
+    def features(self, blocks: Floats) -> Streams:
+        """[block, sample] → each stream's rows."""
+        spectra = self._spectra(blocks)
+        envelope = {ENVELOPE: self._envelopes(spectra)}
+        return {**envelope, SPECTRUM: self._power(spectra)} if self.line_bins else envelope
+
+    def _spectra(self, blocks: Floats) -> Spectra:
         """[block, sample] → [block, bin]."""
         spectra: Spectra = scipy.fft.rfft(blocks * self._taper, overwrite_x=True)
         if self._widest > self._bins:
             return np.pad(spectra, ((0, 0), (0, self._widest - self._bins)))
         return spectra
 
-    def envelopes(self, spectra: Spectra) -> Floats:
+    def _envelopes(self, spectra: Spectra) -> Floats:
         """[block, bin] → [frame, channel]. A block's result does not depend on the blocks beside it."""
         settings, count = self._settings, len(spectra)
         sums = np.empty((count, settings.channels * self._hops, 2), np.float32)
@@ -126,16 +148,16 @@ class FilterBank:
         kept = frames.reshape(count, -1, self._hops)[..., self._lead_hops : self._lead_hops + settings.block_frames]
         return kept.transpose(0, 2, 1).reshape(-1, settings.channels)
 
-    def power(self, spectra: Spectra) -> Floats:
+    def _power(self, spectra: Spectra) -> Floats:
         """[block, bin] → [block, line bin]: the Hann-windowed power from one `bin_hz` up to `lines_hz`."""
         top = self.line_bins
         windowed = spectra[:, 1 : top + 1] - 0.5 * (spectra[:, :top] + spectra[:, 2 : top + 2])
         return np.square(np.abs(windowed) * np.float32(2 / self.block_samples))
 
 
-def _groups(centres_hz: Hertz, hops_per_s: float) -> list[tuple[slice, int]]:
+def _groups(bandwidths_hz: Hertz, hops_per_s: float) -> list[tuple[slice, int]]:
     """Channels grouped from the top down, each group with its envelope samples per hop."""
-    needed = np.maximum(_RATE_PER_BANDWIDTH * bandwidth_hz(centres_hz), _MIN_RATE_HZ) / hops_per_s
+    needed = np.maximum(_RATE_PER_BANDWIDTH * bandwidths_hz, _MIN_RATE_HZ) / hops_per_s
     # Even, so that a frame of two and a half hops is a whole number of samples.
     per_hop = [2 * scipy.fft.next_fast_len(math.ceil(samples / 2)) for samples in needed]
     groups, stop = [], len(per_hop)
@@ -147,5 +169,8 @@ def _groups(centres_hz: Hertz, hops_per_s: float) -> list[tuple[slice, int]]:
 
 
 @lru_cache(maxsize=8)
-def filter_bank(settings: FrontEnd) -> FilterBank:
-    return FilterBank(settings)
+def gammatone_bank(settings: FrontEnd) -> FilterBank:
+    centres_hz = centre_frequencies_hz(settings)
+    widths_hz = bandwidth_hz(centres_hz)
+    filters = Filters(centres_hz, widths_hz, gammatone_response, _RING_PERIODS / widths_hz[0], _LOOK_AHEAD_S)
+    return FilterBank(settings, filters)

@@ -20,6 +20,8 @@ class FrontEnd:
     hop_s: float = 0.010
     window_s: float = 4.0
     alpha: float = 1_000.0
+    texture: bool = False
+    """Whether the network is given the cochleagram in two parts: its mean over time, and what moves about that."""
     modulation: bool = False
     """Whether the network is also given the envelopes' modulation spectrum."""
     lines_hz: float = 0.0

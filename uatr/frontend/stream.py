@@ -1,25 +1,28 @@
 """Features of a stream of samples, on a block grid fixed by the sample count."""
 
 from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from uatr.arrays import Floats, Tape
 from uatr.audio.resample import Resampler
-from uatr.frontend.filterbank import filter_bank
+from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, Streams, gammatone_bank
 from uatr.frontend.settings import FrontEnd
-
-ENVELOPE = "envelope"
-"""`E`: one row per frame, one column per channel."""
-SPECTRUM = "spectrum"
-"""Narrow-band power: one row per block. Present where `lines_hz` is set."""
-
-Streams = dict[str, Floats]
-"""Feature streams by name, each with time as its first axis."""
 
 # Enough blocks to share the cost of each call, and few enough to stay in the processor's cache.
 _BATCH_BLOCKS = 4
+
+
+class Bank(Protocol):
+    """A block starts `lead_samples` before its first frame, and the next block starts `step_samples` later."""
+
+    lead_samples: int
+    step_samples: int
+    block_samples: int
+
+    def features(self, blocks: Floats) -> Streams: ...
 
 
 def frames_per_row(stream: str, settings: FrontEnd) -> int:
@@ -34,9 +37,9 @@ def stream_names(settings: FrontEnd) -> tuple[str, ...]:
 class FeatureStream:
     """Overlap-save around the filter bank. The result is the same however the audio is cut into pushes."""
 
-    def __init__(self, settings: FrontEnd, rate_hz: float) -> None:
+    def __init__(self, settings: FrontEnd, rate_hz: float, bank: Bank | None = None) -> None:
         self._settings = settings
-        self._bank = filter_bank(settings)
+        self._bank = bank or gammatone_bank(settings)
         self._resampler = Resampler(rate_hz, settings.sample_rate_hz)
         self._audio = Tape()
         self._audio.append(np.zeros(self._bank.lead_samples, np.float32))
@@ -79,11 +82,4 @@ class FeatureStream:
         audio = tape.read(tape.start, tape.end)
         blocks = as_strided(audio, (count, bank.block_samples), (bank.step_samples * 4, 4), writeable=False)
         tape.forget_before(tape.start + count * bank.step_samples)
-        parts = []
-        for first in range(0, count, _BATCH_BLOCKS):
-            spectra = bank.spectra(blocks[first : first + _BATCH_BLOCKS])
-            part = {ENVELOPE: bank.envelopes(spectra)}
-            if bank.line_bins:
-                part[SPECTRUM] = bank.power(spectra)
-            parts.append(part)
-        return parts
+        return [bank.features(blocks[first : first + _BATCH_BLOCKS]) for first in range(0, count, _BATCH_BLOCKS)]

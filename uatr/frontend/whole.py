@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from uatr.arrays import Floats, as_samples
 from uatr.errors import UatrError
+from uatr.frontend.filterbank import ENVELOPE
 from uatr.frontend.inputs import compress
 from uatr.frontend.settings import FrontEnd
-from uatr.frontend.stream import ENVELOPE, FeatureStream
+from uatr.frontend.stream import FeatureStream
 
 _PAPER = FrontEnd()
 

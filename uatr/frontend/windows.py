@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from uatr.arrays import Tape
+from uatr.frontend.filterbank import Streams
 from uatr.frontend.settings import FrontEnd
-from uatr.frontend.stream import Streams, frames_per_row
+from uatr.frontend.stream import frames_per_row
 
 
 def window_rows(stream: str, start_frame: int, settings: FrontEnd) -> tuple[int, int]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from uatr.arrays import Floats
 from uatr.audio.stamps import iso_time
-from uatr.frontend.stream import ENVELOPE
+from uatr.frontend.filterbank import ENVELOPE
 from uatr.live.capture import steady_s
 from uatr.live.clock import boot_id
 from uatr.live.outputs import Message, Outputs

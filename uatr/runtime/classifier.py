@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from uatr.arrays import Floats
 from uatr.errors import UatrError
+from uatr.frontend.filterbank import Streams
 from uatr.frontend.inputs import network_inputs
-from uatr.frontend.stream import FeatureStream, Streams, stream_names
+from uatr.frontend.stream import FeatureStream, stream_names
 from uatr.frontend.whole import in_pieces
 from uatr.frontend.windows import WindowCutter
 from uatr.labels import NO_SIGNAL, UNKNOWN

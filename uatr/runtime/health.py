@@ -4,8 +4,8 @@ import numpy as np
 import scipy.fft
 
 from uatr.arrays import Floats, Tape
+from uatr.frontend.filterbank import Streams
 from uatr.frontend.settings import FrontEnd
-from uatr.frontend.stream import Streams
 
 HEALTH = "health"
 """A stream with one row per block: the mean square about the offset, and 1 where there is no signal."""

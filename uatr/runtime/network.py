@@ -1,14 +1,13 @@
 """A TFLite network in the board's interpreter: floats in, floats out, whatever it is quantised to."""
 
-import contextlib
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from uatr.arrays import Floats
 from uatr.errors import UatrError
+from uatr.quiet import quiet
 
 EDGE_TPU_LIBRARY = "libedgetpu.so.1"
 
@@ -39,7 +38,7 @@ class Network:
         module = interpreter_module()
         delegates = [module.load_delegate(EDGE_TPU_LIBRARY)] if edge_tpu else None
         try:
-            with _quiet():
+            with quiet():
                 self._interpreter = module.Interpreter(
                     model_content=flatbuffer, num_threads=1, experimental_delegates=delegates
                 )
@@ -67,16 +66,3 @@ class Network:
             values = self._interpreter.get_tensor(detail["index"])[0].astype(np.float32)
             outputs[name] = (values - zero) * np.float32(scale) if scale else values
         return outputs
-
-
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """Hide the interpreter's banner, which it writes straight to the descriptor."""
-    kept = os.dup(2)
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)

@@ -9,9 +9,8 @@ from uatr.data.layouts import annotations, deepship, folders, manifest, shipsear
 from uatr.data.layouts.source import Source
 from uatr.data.recordings import DataSet, Recording
 from uatr.data.settings import DataSettings
-from uatr.data.tables import tidy
 from uatr.errors import UatrError
-from uatr.labels import RESERVED
+from uatr.labels import RESERVED, tidy
 
 MAX_CLASSES = 200
 # The more particular layouts come first: most of them would also pass for class folders.
@@ -30,7 +29,7 @@ def find_recordings(path: Path, settings: DataSettings, *, keep_clips: bool = Fa
     data = _recognise(source) if path.is_dir() else manifest.read(source, path)
     if data is None or not data.recordings:
         raise UatrError(f"No labelled audio was found in {path}.", _REMEDY)
-    data.recordings = with_units(_selected(data, settings), [tidy(name) for name in settings.no_vessel])
+    data.recordings = with_units(_selected(data, settings), settings.no_vessel)
     return data
 
 

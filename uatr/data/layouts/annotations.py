@@ -12,9 +12,9 @@ from typing import NamedTuple
 from uatr.data.layouts.manifest import OPTIONAL
 from uatr.data.layouts.source import Source, identity
 from uatr.data.recordings import DataSet, Recording, Span
-from uatr.data.tables import MissingColumn, Row, Table, read_table, read_text, split_lines, tidy
+from uatr.data.tables import MissingColumn, Row, Table, read_table, read_text, split_lines
 from uatr.errors import UatrError
-from uatr.labels import SOURCES_TABLE, UNKNOWN
+from uatr.labels import SOURCES_TABLE, UNKNOWN, tidy
 
 _TIMES = {"Begin Time (s)": (), "End Time (s)": ()}
 _RAVEN = {

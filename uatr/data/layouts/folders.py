@@ -4,7 +4,7 @@ import re
 
 from uatr.data.layouts.source import SIDE_NAMES, Source, day_of, identity
 from uatr.data.recordings import DataSet, Recording, Span
-from uatr.data.tables import tidy
+from uatr.labels import tidy
 
 # A folder such as 2024-05-01, 2024 or `audio` sorts files. It does not name a vessel.
 _DATE = re.compile(r"(19|20)\d\d([-_.]?[01]\d([-_.]?[0-3]\d)?)?|\d\d[-_.]\d\d[-_.](19|20)?\d\d")

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from uatr.data.layouts.source import SIDE_NAMES, Source, day_of, identity
 from uatr.data.recordings import DataSet, Recording, Span
-from uatr.data.tables import MissingColumn, Row, read_table, tidy
+from uatr.data.tables import MissingColumn, Row, read_table
 from uatr.errors import UatrError
+from uatr.labels import tidy
 
 REQUIRED = {"path": ("file", "filename", "filepath"), "label": ("class",)}
 OPTIONAL = {

@@ -4,8 +4,9 @@ import re
 
 from uatr.data.layouts.source import Source, day_of, identity
 from uatr.data.recordings import DataSet, Recording, Span
-from uatr.data.tables import read_table, tidy
+from uatr.data.tables import read_table
 from uatr.errors import UatrError
+from uatr.labels import tidy
 
 _FILE = re.compile(r"(?:.*/)?(\d+)__(?:\d\d_\d\d_\d\d_|[A-Z]__?)[^/]*")
 # ShipsEar's classes A to E, by words of its `Type` column.

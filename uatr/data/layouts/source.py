@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from uatr.audio.files import is_audio, visible_files
-from uatr.data.tables import Row, tidy
+from uatr.data.tables import Row
+from uatr.labels import tidy
 
 SIDE_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),

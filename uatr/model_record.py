@@ -1,0 +1,52 @@
+"""What `model.keras` says about itself. It can be read without TensorFlow."""
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from uatr.errors import UatrError
+from uatr.recipe import Recipe
+from uatr.runtime.decision import Calibration
+from uatr.settings import from_table
+from uatr.storage import parse_json
+
+FORMAT = 1
+MEMBER = "uatr.json"
+
+
+@dataclass(frozen=True)
+class Epoch:
+    loss: float
+    validation_loss: float | None = None
+    """None once the validation side is being trained on."""
+    validation_balanced_accuracy: float | None = None
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    stamp: str
+    """Changes with the data, the split and the recipe."""
+    weights: str
+    """A digest, by which an exported file is known to come from this one."""
+    labels: tuple[str, ...]
+    recipe: Recipe
+    calibration: Calibration
+    history: tuple[Epoch, ...]
+    best_epoch: int
+    simulated: bool
+    """Whether this model, or one that it was trained on from, learnt from simulated vessels."""
+    heard: tuple[str, ...]
+    """Digests of the vessels and the audio that it learnt from, so that a later test can tell if it leaks."""
+
+
+def read_record(path: Path) -> ModelRecord:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            text = archive.read(MEMBER)
+    except FileNotFoundError:
+        raise UatrError(f"There is no trained model at {path}.", "Run `make train` first.") from None
+    except (zipfile.BadZipFile, KeyError):
+        raise UatrError(
+            f"{path} is damaged, or is not a model.keras that uatr trained.", "Run `make train` to make one."
+        ) from None
+    return from_table(ModelRecord, parse_json(text, path, version=FORMAT))

@@ -1,0 +1,186 @@
+"""Training a network on one split.
+
+It first trains on the training side, keeps the epoch that does best on the validation side, and is calibrated
+there. A recipe may then train on with both sides, since every further vessel helps. The test side is never read.
+"""
+
+import hashlib
+import logging
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tqdm import tqdm
+
+from uatr.arrays import evenly
+from uatr.data.claims import heard_in
+from uatr.data.splits import Split
+from uatr.data.store import FeatureStore
+from uatr.errors import UatrError
+from uatr.model_record import Epoch, ModelRecord
+from uatr.recipe import Recipe
+from uatr.runtime.decision import Calibration
+from uatr.training.calibrate import balanced_loss, balanced_weights, calibrate
+from uatr.training.checkpoint import Progress
+from uatr.training.networks import branch_by_branch, build_network
+from uatr.training.sampler import Sampler
+from uatr.training.trained import Scorer, Trained
+from uatr.training.transfer import transfer
+
+log = logging.getLogger(__name__)
+_VALIDATION_WINDOWS = 4_000
+
+
+@dataclass(frozen=True)
+class Job:
+    store: FeatureStore
+    split: Split
+    recipe: Recipe
+    stamp: str
+    checkpoint: Path
+    simulated: bool = False
+    start: Trained | None = None
+    """A model to train on from."""
+    settled: tuple[int, Calibration] | None = None
+    """The best epoch and the calibration, where they are known already and there is no validation side."""
+
+
+def strategy() -> Any:
+    """Every GPU there is, or else the processor."""
+    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    return tf.distribute.MirroredStrategy(devices) if len(devices) > 1 else tf.distribute.get_strategy()
+
+
+def fit(job: Job, *, verbose: bool = False) -> Trained:
+    """Train, or go on from the job's checkpoint. The caller deletes that once the result is safe."""
+    store, split, recipe, settings = job.store, job.split, job.recipe, job.recipe.training
+    samplers = [Sampler(store, pieces, recipe) for pieces in (split.train, split.train + split.validation)]
+    steps = math.ceil(max(len(store.windows(split.train)), settings.min_epoch_windows) / settings.batch_size)
+    shapes = {name: values.shape[1:] for name, values in samplers[0].batch(0)[0].items()}
+    keras.utils.set_random_seed(settings.seed)
+    with strategy().scope():
+        network = build_network(recipe.network, shapes, samplers[0].outputs)
+        if job.start:
+            transfer(job.start, network, store.labels)
+        trainer = branch_by_branch(network)
+        optimiser = keras.optimizers.Adam(_Schedule(recipe, steps), weight_decay=settings.weight_decay or None)
+        trainer.compile(optimiser, _mean_branch_loss, jit_compile=False)
+        optimiser.build(trainer.trainable_variables)
+
+    progress = Progress.resumed(job.checkpoint, job.stamp)
+    done, epochs = len(progress.history), settings.epochs + settings.refit_epochs
+    if done and verbose:
+        log.info("Resuming after epoch %d.", done)
+    with tqdm(total=epochs * steps, initial=done * steps, desc="training", disable=None if verbose else True) as bar:
+        keeper = _Keeper(job, network, [*trainer.variables, *optimiser.variables], progress, bar, verbose)
+        if done < epochs:
+            batches = _batches(samplers, shapes, done * steps, settings.epochs * steps, settings.batch_size)
+            trainer.fit(
+                batches, steps_per_epoch=steps, initial_epoch=done, epochs=epochs, callbacks=[keeper], verbose=0, shuffle=False
+            )
+
+    earlier = job.start.record if job.start else None
+    record = ModelRecord(
+        job.stamp,
+        hashlib.sha256(b"".join(weight.tobytes() for weight in network.get_weights())).hexdigest()[:20],
+        tuple(store.labels),
+        recipe,
+        progress.calibration,
+        tuple(progress.history),
+        progress.best_epoch,
+        job.simulated or bool(earlier and earlier.simulated),
+        tuple(sorted(heard_in(store, split.train + split.validation).union(earlier.heard if earlier else ()))),
+    )
+    return Trained(network, record)
+
+
+def _batches(samplers: list[Sampler], shapes: dict[str, tuple[int, ...]], first: int, refit: int, size: int) -> Any:
+    """An endless `tf.data` pipeline from batch number `first`. The second sampler takes over at `refit`."""
+
+    def arrays(number: int) -> list[np.ndarray]:
+        inputs, targets = samplers[int(number >= refit)].batch(int(number))
+        return [*inputs.values(), targets]
+
+    def load(number: Any) -> Any:
+        loaded = tf.numpy_function(arrays, [number], [tf.float32] * (len(shapes) + 1))
+        wanted = [*shapes.values(), (samplers[0].outputs,)]
+        *inputs, targets = (tf.ensure_shape(part, (size, *shape)) for part, shape in zip(loaded, wanted, strict=True))
+        return dict(zip(shapes, inputs, strict=True)), targets
+
+    return tf.data.Dataset.counter(first).map(tf.autograph.experimental.do_not_convert(load)).prefetch(4)
+
+
+def _mean_branch_loss(targets: Any, logits: Any) -> Any:
+    return -keras.ops.mean(keras.ops.sum(targets[:, None] * keras.ops.log_softmax(logits), axis=-1), axis=-1)
+
+
+class _Schedule(keras.optimizers.schedules.LearningRateSchedule):
+    """Constant, or a short rise and half a cosine, once for the first part of training and once for the refit."""
+
+    def __init__(self, recipe: Recipe, epoch_steps: int) -> None:
+        self._settings = recipe.training
+        self._first = recipe.training.epochs * epoch_steps
+        self._second = max(1, recipe.training.refit_epochs * epoch_steps)
+
+    def __call__(self, step: Any) -> Any:
+        if self._settings.schedule == "constant":
+            return self._settings.learning_rate
+        at = tf.cast(step, tf.float32) + 0.5
+        share = tf.where(at < self._first, at / self._first, (at - self._first) / self._second)
+        return self._settings.learning_rate * tf.minimum(share / 0.05, 0.5 + 0.5 * tf.cos(math.pi * share))
+
+
+class _Keeper(keras.callbacks.Callback):
+    """After each epoch: validates, remembers the best, and writes the checkpoint."""
+
+    def __init__(self, job: Job, network: Any, variables: list[Any], progress: Progress, bar: Any, verbose: bool) -> None:
+        super().__init__()
+        self._job, self._network, self._variables = job, network, variables
+        self._progress, self._bar, self._verbose = progress, bar, verbose
+        self._windows = evenly(job.store.windows(job.split.validation), _VALIDATION_WINDOWS)
+        self._score = Scorer(network, job.recipe.front_end)
+        for variable, value in zip(variables, progress.latest, strict=False):
+            variable.assign(value)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._bar.update()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        progress, settings = self._progress, self._job.recipe.training
+        if not math.isfinite(logs["loss"]):
+            raise UatrError("Training has diverged.", "Lower learning_rate in the recipe.")
+        result = Epoch(float(logs["loss"]))
+        if self._job.settled:
+            if epoch + 1 == self._job.settled[0]:
+                progress.best_epoch, progress.calibration = self._job.settled
+                progress.best = self._network.get_weights()
+        elif epoch < settings.epochs:
+            result = self._validated(epoch + 1, result.loss)
+        progress.history.append(result)
+        if epoch + 1 == settings.epochs:
+            self._network.set_weights(progress.best)
+        progress.latest = [variable.numpy() for variable in self._variables]
+        progress.save(self._job.checkpoint)
+        if self._verbose:
+            self._bar.clear()
+            accuracy = result.validation_balanced_accuracy
+            detail = "refitting" if accuracy is None else f"validation balanced accuracy {accuracy:.1%}"
+            total = settings.epochs + settings.refit_epochs
+            log.info("Epoch %d of %d: loss %.3f, %s.", epoch + 1, total, result.loss, detail)
+
+    def _validated(self, epoch: int, loss: float) -> Epoch:
+        progress, store, recipe = self._progress, self._job.store, self._job.recipe
+        logits, classes = self._score.stored(store, self._windows), store.classes(self._windows)
+        calibration, own = calibrate(logits, classes, store.labels, recipe), logits[:, : len(store.labels)]
+        # Calibrated first, so that an epoch is not passed over for a confidence that will be corrected anyway.
+        validation_loss = balanced_loss(own, classes, calibration.temperature)
+        best = progress.history[progress.best_epoch - 1].validation_loss if progress.best else None
+        # A cosine schedule's early epochs are unfinished work, which a few validation vessels can flatter.
+        is_early = recipe.training.schedule == "cosine" and progress.best_epoch <= recipe.training.epochs // 2
+        if best is None or is_early or validation_loss < best:
+            progress.best_epoch, progress.calibration, progress.best = epoch, calibration, self._network.get_weights()
+        return Epoch(loss, validation_loss, float((own.argmax(axis=1) == classes) @ balanced_weights(classes)))

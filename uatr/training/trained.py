@@ -1,0 +1,71 @@
+"""A trained network with its record, as one `.keras` file that plain Keras also opens."""
+
+import dataclasses
+import json
+import zipfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from uatr.arrays import Floats
+from uatr.data.store import FeatureStore, Piece
+from uatr.errors import UatrError
+from uatr.frontend.filterbank import Streams
+from uatr.frontend.inputs import network_inputs
+from uatr.frontend.settings import FrontEnd
+from uatr.model_record import FORMAT, MEMBER, ModelRecord, read_record
+from uatr.storage import replacing
+from uatr.training.sampler import stacked
+
+_BATCH = 32
+
+
+class Scorer:
+    """Runs a Keras network over windows, a batch at a time."""
+
+    def __init__(self, network: keras.Model, settings: FrontEnd) -> None:
+        self._settings = settings
+        both = keras.Model(network.input, [network.get_layer(name).output for name in ("logits", "embedding")])
+        shapes = {name: tf.TensorSpec(tensor.shape) for name, tensor in network.input.items()}
+        self._call = tf.function(lambda inputs: both(inputs, training=False), input_signature=[shapes], autograph=False)
+
+    def __call__(self, windows: Iterable[Streams], *, embedding: bool = False) -> Floats:
+        """[window, output] of logits, or else the layer before them."""
+        inputs, parts = (network_inputs(window, self._settings) for window in windows), []
+        while batch := list(islice(inputs, _BATCH)):
+            parts.append(self._call(stacked(batch))[embedding].numpy())
+        return np.concatenate(parts)
+
+    def stored(self, store: FeatureStore, windows: list[Piece], *, embedding: bool = False) -> Floats:
+        return self((store.read(window.recording, window.start) for window in windows), embedding=embedding)
+
+
+@dataclass
+class Trained:
+    network: Any
+    record: ModelRecord
+
+    @cached_property
+    def score(self) -> Scorer:
+        return Scorer(self.network, self.record.recipe.front_end)
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as scratch:
+            self.network.save(scratch)
+            with zipfile.ZipFile(scratch, "a") as archive:
+                archive.writestr(MEMBER, json.dumps({"format": FORMAT, **dataclasses.asdict(self.record)}))
+
+    @classmethod
+    def load(cls, path: Path) -> "Trained":
+        record = read_record(path)
+        try:
+            return cls(keras.saving.load_model(path, compile=False), record)
+        except (OSError, ValueError, zipfile.BadZipFile):
+            raise UatrError(f"{path} is damaged.", "Delete it, and run `make train` again.") from None
