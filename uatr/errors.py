@@ -1,4 +1,9 @@
-"""The one exception that users are meant to see."""
+"""How users are told of bad input."""
+
+import logging
+
+log = logging.getLogger(__name__)
+_NAMED = 20
 
 
 class UatrError(Exception):
@@ -11,3 +16,11 @@ class UatrError(Exception):
 
     def __str__(self) -> str:
         return f"{self.cause}\n{self.remedy}".rstrip()
+
+
+def log_skipped(causes: list[str], listed_in: object) -> None:
+    """Name the files that a command passed over, or the first of many."""
+    for cause in causes[:_NAMED]:
+        log.warning("Skipped: %s", cause)
+    if len(causes) > _NAMED:
+        log.warning("Skipped %d more. %s lists them all.", len(causes) - _NAMED, listed_in)

@@ -1,5 +1,7 @@
 """What `model.keras` says about itself. It can be read without TensorFlow."""
 
+import dataclasses
+import logging
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +11,8 @@ from uatr.recipe import Recipe
 from uatr.runtime.decision import Calibration
 from uatr.settings import from_table
 from uatr.storage import parse_json
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 MEMBER = "uatr.json"
@@ -28,6 +32,8 @@ class ModelRecord:
     """Changes with the data, the split and the recipe."""
     weights: str
     """A digest, by which an exported file is known to come from this one."""
+    start: str
+    """The `weights` of the model that it was trained on from, if any."""
     labels: tuple[str, ...]
     recipe: Recipe
     calibration: Calibration
@@ -50,3 +56,16 @@ def read_record(path: Path) -> ModelRecord:
             f"{path} is damaged, or is not a model.keras that uatr trained.", "Run `make train` to make one."
         ) from None
     return from_table(ModelRecord, parse_json(text, path, version=FORMAT))
+
+
+def check_compatible(old: ModelRecord, recipe: Recipe, labels: list[str]) -> None:
+    """Refuse to train on from a model of another shape."""
+    for section in ("front_end", "network"):
+        wanted, found = (dataclasses.asdict(getattr(one, section)) for one in (old.recipe, recipe))
+        if differing := [f"{key} = {value!r}" for key, value in wanted.items() if found[key] != value]:
+            raise UatrError(
+                f"The model to start from has another [{section}] than this run.",
+                f"Run `make features` with a recipe that has {', '.join(differing)}.",
+            )
+    if lost := sorted(set(old.labels) - set(labels)):
+        log.warning("The new model will not know %s, of which this run has no recordings.", ", ".join(lost))

@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
@@ -15,6 +15,8 @@ from uatr.errors import UatrError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_JOB_BYTES = (4 << 20, 64 << 20)
+_MIN_JOBS = 32
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,19 @@ class Workers:
                 yield pending.pop(future), future.result()
 
 
+def batches(sizes: Mapping[Item, int]) -> Iterator[list[Item]]:
+    """Items in jobs of about equal bytes: enough to keep every core busy, and few enough to cost little each."""
+    limit = min(_JOB_BYTES[1], max(_JOB_BYTES[0], sum(sizes.values()) // _MIN_JOBS))
+    batch, total = [], 0
+    for item, size in sizes.items():
+        batch.append(item)
+        if (total := total + size) >= limit:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -43,7 +58,7 @@ def cores() -> int:
 @contextmanager
 def _pool(jobs: int) -> Iterator[Executor]:
     # Spawned, because TensorFlow and BLAS threads do not survive a fork.
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), initializer=_follow_parent)
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), initializer=_follow_parent, initargs=(max(1, cores() // jobs),))
     try:
         yield pool
     except BrokenProcessPool:
@@ -59,8 +74,9 @@ def _pool(jobs: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def _follow_parent(threads: int) -> None:
     """Leave Ctrl-C to the parent, and never outlive it: an orphan would race the run that resumes."""
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
     assert parent is not None

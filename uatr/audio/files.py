@@ -39,6 +39,15 @@ def visible_files(folder: Path) -> list[str]:
     return sorted(found)
 
 
+def size_and_time(path: Path | str) -> tuple[int, int]:
+    """What changes when a file does. Zeros where there is no file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - a third of the time of Path.stat, for every clip in a set
+    except OSError:
+        return 0, 0
+    return status.st_size, status.st_mtime_ns
+
+
 def is_audio(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 

@@ -34,6 +34,12 @@ def start_time(path: PurePath | str, zone: tzinfo = UTC) -> datetime | None:
     return None
 
 
+def without_time(name: str) -> str:
+    """What is left of a file's name to tell its recorder by."""
+    stem = PurePath(name).stem
+    return "" if _AUDIOMOTH_HEX.fullmatch(stem) else _SOUNDTRAP.sub(lambda match: match[0][0], _ISO.sub("", stem))
+
+
 def iso_time(unix_s: float | None) -> str | None:
     """`2027-01-02T10:00:12.000Z`, or None for an unknown time."""
     if unix_s is None:

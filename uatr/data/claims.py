@@ -1,13 +1,14 @@
 """What a score on a split may be said to show."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from uatr.data.review import ENOUGH_VESSELS
-from uatr.data.settings import SplitKind
+from uatr.data.recordings import Recording
+from uatr.data.review import ENOUGH_VESSELS, Surveyed, summarise
 from uatr.data.splits import Split
 from uatr.data.store import FeatureStore, Piece
+from uatr.data.survey import AudioFacts
+from uatr.recipe import Recipe
 from uatr.storage import fingerprint
 
 
@@ -28,36 +29,39 @@ class Claim:
         return self.title + "".join(f" [{mark}]" for mark, applies in marks.items() if applies)
 
 
+def traces(item: Recording, audio: AudioFacts) -> set[str]:
+    """Short digests of a recording's audio and of its vessel's name, by which a model knows them again."""
+    return {audio.digest[:12], *([fingerprint(item.vessel)[:12]] if item.vessel else [])}
+
+
 def heard_in(store: FeatureStore, pieces: list[Piece]) -> set[str]:
-    """Short digests of the named vessels and the audio in `pieces`. They give no name away."""
-    numbers = {piece.recording for piece in pieces}
-    vessels = {store.recordings[number].vessel for number in numbers} - {""}
-    return {fingerprint(vessel)[:12] for vessel in vessels} | {store.stored[n].audio.digest[:12] for n in numbers}
+    surveyed = store.surveyed()
+    return {trace for number in {piece.recording for piece in pieces} for trace in traces(*surveyed[number])}
 
 
 def claim_for(
-    store: FeatureStore, splits: list[Split], by: SplitKind, no_vessel: Collection[str], *, simulated: bool
+    store: FeatureStore, splits: list[Split], recipe: Recipe, *, simulated: bool, heard: Collection[str] = ()
 ) -> Claim:
+    """For the test sides of `splits`. `heard` is the traces that a model to start from has learnt."""
+
     def units(pieces: list[Piece]) -> set[str]:
         return {store.recordings[piece.recording].unit for piece in pieces}
 
-    tested = defaultdict(set)
-    for split in splits:
-        for item in (store.recordings[piece.recording] for piece in split.test):
-            tested[item.label].add(item.unit)
-    shared = set().union(*(units(split.test) & units(split.train + split.validation) for split in splits))
-    nameless = sum(not item.vessel and item.label not in no_vessel for item in store.recordings)
-    count = len(set().union(*tested.values()))
+    surveyed, by = store.surveyed(), recipe.split.by
+    tested = [surveyed[number] for number in {piece.recording for split in splits for piece in split.test}]
+    shared = _known(tested, heard).union(*(units(one.test) & units(one.train + one.validation) for one in splits))
+    nameless = sum(not item.vessel and item.label not in recipe.data.no_vessel for item in store.recordings)
+    count = len({item.unit for item, _ in tested})
     kind: str = by
     if by == "window":
         title = "random windows"
-        explanation = "Neighbouring seconds of one recording are on both sides, so this score predicts nothing."
-    elif shared:
-        title = "unseen recordings" if by == "recording" else "the data set's own split"
         explanation = (
-            f"{len(shared)} of the {count} vessels or groups tested were also learnt from, "
-            "so this score overstates what a new vessel will get."
+            f"Neighbouring seconds of the same {count} vessels or groups are on both sides, "
+            "so this score says nothing about a new vessel."
         )
+    elif shared:
+        title = {"recording": "unseen recordings", "given": "the data set's own split"}.get(by, "held-out vessels")
+        explanation = _overstated(len(shared), count)
     elif nameless:
         kind, title = "group" if by == "vessel" else by, "held-out groups of recordings"
         explanation = (
@@ -67,6 +71,31 @@ def claim_for(
     else:
         title = "unseen vessels"
         explanation = f"The test rests on {count} vessels and background groups, none of which was learnt from."
-    groups = {label: len(found) for label, found in sorted(tested.items())}
-    indicative = min(groups.values(), default=0) < ENOUGH_VESSELS
-    return Claim(kind, title, explanation, by == "window" or bool(shared), indicative, groups, simulated)
+    return Claim(kind, title, explanation, by == "window" or bool(shared), *_support(tested), simulated)
+
+
+def claim_for_other_set(tested: Surveyed, heard: Collection[str] | None, *, simulated: bool) -> Claim:
+    """For a model that is scored on a data set of its own."""
+    shared, count = _known(tested, heard or ()), len({item.unit for item, _ in tested})
+    checked = "No audio and no vessel's name is one that the model learnt from."
+    if heard is None:
+        checked = "The model learnt from too many recordings to list, so an overlap with them was not looked for."
+    explanation = _overstated(len(shared), count) if shared else f"The test rests on {count} vessels or groups. {checked}"
+    return Claim("other set", "another data set", explanation, bool(shared), *_support(tested), simulated)
+
+
+def _known(tested: Surveyed, heard: Collection[str]) -> set[str]:
+    known = set(heard)
+    return {item.unit for item, audio in tested if known and traces(item, audio) & known}
+
+
+def _overstated(shared: int, count: int) -> str:
+    return (
+        f"{shared} of the {count} vessels or groups tested were also learnt from, "
+        "so this score overstates what a new vessel will get."
+    )
+
+
+def _support(tested: Surveyed) -> tuple[bool, dict[str, int]]:
+    groups = {label: summary.groups for label, summary in summarise(tested).items()}
+    return min(groups.values(), default=0) < ENOUGH_VESSELS, groups

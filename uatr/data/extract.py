@@ -1,20 +1,16 @@
 """Bringing a folder of shards up to date with a list of recordings."""
 
 import dataclasses
-import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm import tqdm
 
+from uatr.audio.files import size_and_time
 from uatr.data.recordings import Recording, Span
 from uatr.data.shards import ShardJob, Stored, compute_shard, copy_shard, read_shard
 from uatr.frontend.settings import FrontEnd
-from uatr.parallel import Workers
+from uatr.parallel import Workers, batches
 from uatr.storage import fingerprint
-
-_SHARD_AUDIO_BYTES = 64 << 20
-_MIN_SHARDS = 16
 
 
 def feature_keys(recordings: list[Recording], settings: FrontEnd, channel: int) -> list[str]:
@@ -22,15 +18,7 @@ def feature_keys(recordings: list[Recording], settings: FrontEnd, channel: int) 
     # The settings left out act on windows, after the store.
     stored = {**dataclasses.asdict(settings), "window_s": None, "alpha": None, "texture": None, "modulation": None}
     common = fingerprint(stored, channel)
-    return [fingerprint(common, [(*span, _stat(span.path)) for span in item.spans]) for item in recordings]
-
-
-def _stat(path: str) -> tuple[int, int]:
-    try:
-        status = os.stat(path)  # noqa: PTH116 - a third of the time of Path.stat, for every clip in a set
-    except OSError:
-        return 0, 0
-    return status.st_size, status.st_mtime_ns
+    return [fingerprint(common, [(*span, size_and_time(span.path)) for span in item.spans]) for item in recordings]
 
 
 def extract(
@@ -41,7 +29,8 @@ def extract(
     stored = {key: value for key, value in read_shards(folder).items() if key in wanted}
     known = len(stored)
     missing = {key: spans for key, spans in wanted.items() if key not in stored}
-    jobs = [ShardJob(folder.resolve(), settings, channel, batch) for batch in _batches(missing)]
+    sizes = {key: audio_bytes(spans) for key, spans in missing.items()}
+    jobs = [ShardJob(folder.resolve(), settings, channel, {key: missing[key] for key in keys}) for keys in batches(sizes)]
     failures: dict[str, str] = {}
     with tqdm(total=len(missing), desc="features", unit=" recordings", disable=None if jobs else True) as progress:
         for job, (computed, failed) in workers.completed(compute_shard, jobs):
@@ -51,22 +40,9 @@ def extract(
     return stored, failures, len(stored) - known
 
 
-def _batches(missing: dict[str, tuple[Span, ...]]) -> Iterator[dict[str, tuple[Span, ...]]]:
-    """Jobs of about equal size: enough to keep every core busy, and few enough not to litter the disk."""
-    sizes = {key: sum(map(_audio_bytes, spans)) for key, spans in missing.items()}
-    limit = min(_SHARD_AUDIO_BYTES, max(1 << 22, sum(sizes.values()) // _MIN_SHARDS))
-    batch, total = {}, 0
-    for key, spans in missing.items():
-        batch[key], total = spans, total + sizes[key]
-        if total >= limit:
-            yield batch
-            batch, total = {}, 0
-    if batch:
-        yield batch
-
-
-def _audio_bytes(span: Span) -> int:
-    return _stat(span.path)[0] if span.end_s is None else round((span.end_s - span.start_s) * 64_000)
+def audio_bytes(spans: tuple[Span, ...]) -> int:
+    """Roughly how much work a recording is."""
+    return sum(size_and_time(path)[0] if end_s is None else round((end_s - start_s) * 64_000) for path, start_s, end_s in spans)
 
 
 def read_shards(folder: Path) -> dict[str, Stored]:

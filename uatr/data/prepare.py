@@ -5,20 +5,25 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+from tqdm import tqdm
+
 from uatr.data import review
-from uatr.data.extract import extract, feature_keys
+from uatr.data.extract import audio_bytes, extract, feature_keys
 from uatr.data.layouts import find_recordings
-from uatr.data.recordings import DataSet, Recording
+from uatr.data.recordings import DataSet, Recording, Span
 from uatr.data.store import FeatureStore
-from uatr.data.survey import AudioFacts, unusable
-from uatr.errors import UatrError
+from uatr.data.survey import AudioFacts, survey_all, unusable
+from uatr.errors import UatrError, log_skipped
 from uatr.frontend.settings import FrontEnd
-from uatr.parallel import Workers
+from uatr.parallel import Workers, batches
 from uatr.recipe import Recipe
 from uatr.storage import fingerprint
 
 log = logging.getLogger(__name__)
-_NAMED = 20
+
+
+def recordings_at(path: Path, recipe: Recipe, ignore: Path | None = None) -> DataSet:
+    return find_recordings(path, recipe.data, keep_clips=recipe.split.by == "given", ignore=ignore)
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,8 @@ class Listing:
     channel: int
 
     @classmethod
-    def of(cls, path: Path, recipe: Recipe, channel: int) -> "Listing":
-        data = find_recordings(path, recipe.data, keep_clips=recipe.split.by == "given")
+    def of(cls, path: Path, recipe: Recipe, channel: int, *, ignore: Path | None = None) -> "Listing":
+        data = recordings_at(path, recipe, ignore)
         return cls(data, feature_keys(data.recordings, recipe.front_end, channel), channel)
 
     def stamp(self) -> str:
@@ -47,37 +52,46 @@ class Prepared:
     computed: int
 
 
-def fault_of(item: Recording, found: AudioFacts | str, settings: FrontEnd) -> str:
-    """Why a recording is skipped, or nothing. `found` is what reading it gave."""
-    if isinstance(found, str):
-        return found
-    return f"{item.name} {cause}." if (cause := unusable(found, settings)) else ""
+def sifted(items: list[Recording], found: list[AudioFacts | str], settings: FrontEnd) -> tuple[review.Surveyed, list[str]]:
+    """The usable recordings, and why each of the others is skipped. `found` is what reading each gave."""
+    usable, skipped = [], []
+    for item, facts in zip(items, found, strict=True):
+        if isinstance(facts, str):
+            skipped.append(facts)
+        elif cause := unusable(facts, settings):
+            skipped.append(f"{item.name} {cause}.")
+        else:
+            usable.append((item, facts))
+    return usable, skipped
 
 
-def prepare(listing: Listing, folder: Path, recipe: Recipe, workers: Workers) -> Prepared:
+def survey_set(data: DataSet, recipe: Recipe, channel: int, workers: Workers) -> tuple[review.Surveyed, list[str]]:
+    """Read every recording without computing features. Returns the usable ones, and why the rest are not."""
+    jobs = [(batch, channel) for batch in batches({item.spans: audio_bytes(item.spans) for item in data.recordings})]
+    found: dict[tuple[Span, ...], AudioFacts | str] = {}
+    for (batch, _), results in tqdm(workers.completed(survey_all, jobs), "reading", len(jobs), disable=None):
+        found.update(zip(batch, results, strict=True))
+    return sifted(data.recordings, [found[item.spans] for item in data.recordings], recipe.front_end)
+
+
+def prepare(listing: Listing, folder: Path, recipe: Recipe, workers: Workers, *, warn: bool = True) -> Prepared:
     """Compute what `folder` lacks, and log what would spoil a result."""
     items, settings = listing.data.recordings, recipe.front_end
     wanted = {key: item.spans for key, item in zip(listing.keys, items, strict=True)}
     stored, failures, computed = extract(folder, wanted, settings, listing.channel, workers)
-    kept, skipped = [], []
-    for key, item in zip(listing.keys, items, strict=True):
-        if fault := fault_of(item, failures.get(key) or stored[key].audio, settings):
-            skipped.append(fault)
-        else:
-            kept.append((key, item))
-    for fault in skipped[:_NAMED]:
-        log.warning("Skipped: %s", fault)
-    if len(skipped) > _NAMED:
-        log.warning("Skipped %d more. `uatr inspect` lists them all.", len(skipped) - _NAMED)
-    store = FeatureStore(folder, settings, [item for _, item in kept], [stored[key] for key, _ in kept])
+    usable, skipped = sifted(items, [failures.get(key) or stored[key].audio for key in listing.keys], settings)
+    key_of = dict(zip(items, listing.keys, strict=True))
+    keys = [key_of[item] for item, _ in usable]
+    log_skipped(skipped, "`uatr inspect`")
+    store = FeatureStore(folder, settings, [item for item, _ in usable], [stored[key] for key in keys])
     if empty := sorted({item.label for item in items} - set(store.labels)):
         raise UatrError(
             f"No usable recording is left in {', '.join(empty)}.",
             "Mend the skipped files, or list the class under drop in a recipe's [data].",
         )
-    for warning in [*listing.data.warnings, *review.warnings(store.surveyed(), recipe)]:
+    for warning in [*listing.data.warnings, *review.warnings(usable, recipe)] if warn else []:
         log.warning("%s", warning)
-    return Prepared(store, [key for key, _ in kept], skipped, computed)
+    return Prepared(store, keys, skipped, computed)
 
 
 def require_classes(data: DataSet) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from uatr.data.recordings import Recording
 from uatr.data.survey import AudioFacts
 from uatr.recipe import Recipe
+from uatr.text import table
 
 CLIPPED_SHARE = 0.001
 ENOUGH_VESSELS = 10
@@ -39,13 +40,8 @@ def summarise(surveyed: Surveyed) -> dict[str, ClassSummary]:
 
 
 def summary_table(classes: dict[str, ClassSummary]) -> str:
-    width = max(map(len, ["class", *classes]))
-    rows = [f"{'class':{width}}  recordings  vessels  groups    hours"]
-    rows += [
-        f"{label:{width}}  {one.recordings:10}  {one.vessels:7}  {one.groups:6}  {one.seconds / 3600:7.2f}"
-        for label, one in classes.items()
-    ]
-    return "\n".join(rows)
+    rows = [[label, one.recordings, one.vessels, one.groups, f"{one.seconds / 3600:.2f}"] for label, one in classes.items()]
+    return table(["class", "recordings", "vessels", "groups", "hours"], rows)
 
 
 def some(names: Iterable[str]) -> str:

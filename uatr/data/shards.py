@@ -11,10 +11,10 @@ from uatr.data.recordings import Span
 from uatr.data.survey import AudioFacts, AudioSurvey
 from uatr.data.tfrecord import write_example
 from uatr.errors import UatrError
-from uatr.evaluation.front_ends import features_of
+from uatr.evaluation.front_ends import bank_for
 from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.frontend.settings import FrontEnd
-from uatr.frontend.stream import frames_per_row
+from uatr.frontend.stream import FeatureStream, frames_per_row
 from uatr.storage import fingerprint, read_json, replacing, write_json
 
 FORMAT = 1
@@ -63,7 +63,7 @@ def _append(file: BinaryIO, shard: str, key: str, spans: tuple[Span, ...], job: 
     survey = AudioSurvey(spans, job.channel)
     offsets: dict[str, list[int]] = {}
     widths, frames = {}, 0
-    for record in _records(features_of(survey, survey.rate_hz, settings), settings):
+    for record in _records(FeatureStream(settings, survey.rate_hz, bank_for(settings)).over(survey), settings):
         widths = {name: rows.shape[1] for name, rows in record.items()}
         values = {name: rows.astype("<f4", copy=False).tobytes() for name, rows in record.items()}
         places = write_example(file, {"key": key.encode(), **values})

@@ -52,9 +52,9 @@ class FeatureStore:
     def whole(self) -> list[Piece]:
         return [Piece(number, 0, stored.frames) for number, stored in enumerate(self.stored)]
 
-    def windows(self, pieces: Iterable[Piece]) -> list[Piece]:
-        """`pieces` cut into windows that do not overlap."""
-        frames, step = self.settings.window_frames, self.settings.step_frames(self.settings.window_s)
+    def windows(self, pieces: Iterable[Piece], *, hop_s: float | None = None) -> list[Piece]:
+        """`pieces` cut into windows, which by default do not overlap."""
+        frames, step = self.settings.window_frames, self.settings.step_frames(hop_s or self.settings.window_s)
         return [
             Piece(piece.recording, start, start + frames)
             for piece in pieces

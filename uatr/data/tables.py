@@ -15,6 +15,7 @@ import charset_normalizer
 
 from uatr.errors import UatrError
 from uatr.labels import tidy
+from uatr.storage import from_text
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_BYTES = 512 << 20
@@ -55,7 +56,7 @@ class Row:
     def __getitem__(self, column: str) -> str:
         """The cell's text, or nothing where the table or this row lacks the column."""
         place = self.table.places.get(column, len(self.cells))
-        return self.cells[place] if place < len(self.cells) else ""
+        return from_text(self.cells[place]) if place < len(self.cells) else ""
 
     def error(self, cause: str, remedy: str) -> UatrError:
         return UatrError(f"{self.table.path}, line {self.line}: {cause}.", remedy)

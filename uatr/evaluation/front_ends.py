@@ -3,7 +3,6 @@
 Each gives linear magnitudes on the gammatone's grid of frames and channels, so that everything after it is shared.
 """
 
-from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -13,17 +12,12 @@ from uatr.arrays import Floats
 from uatr.frontend.erb import Hertz, centre_frequencies_hz, highpass_response
 from uatr.frontend.filterbank import ENVELOPE, FilterBank, Filters, Streams, gammatone_bank
 from uatr.frontend.settings import FrontEnd
-from uatr.frontend.stream import Bank, FeatureStream
+from uatr.frontend.stream import Bank
 
 MORSE_GAMMA, MORSE_BETA = 3, 20
 """The usual generalised Morse wavelet, with a time-bandwidth product of 60 (Lilly and Olhede, 2012)."""
 MORLET_RADIANS = 6
 """Radians of carrier in one standard deviation of the Morlet wavelet's envelope."""
-
-
-def features_of(blocks: Iterable[Floats], rate_hz: float, settings: FrontEnd) -> Iterator[Streams]:
-    """The streams of whichever front end `settings` names."""
-    return FeatureStream(settings, rate_hz, _bank(settings)).over(blocks)
 
 
 def centres_hz(settings: FrontEnd) -> Hertz:
@@ -37,7 +31,8 @@ def centres_hz(settings: FrontEnd) -> Hertz:
 
 
 @lru_cache(maxsize=8)
-def _bank(settings: FrontEnd) -> Bank:
+def bank_for(settings: FrontEnd) -> Bank:
+    """Whichever front end `settings` names."""
     if settings.kind == "gammatone":
         return gammatone_bank(settings)
     if settings.kind in ("mfcc", "log-mel"):

@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from uatr.arrays import Floats, as_samples
 from uatr.errors import UatrError
-from uatr.frontend.filterbank import ENVELOPE
+from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.frontend.inputs import compress
 from uatr.frontend.settings import FrontEnd
-from uatr.frontend.stream import FeatureStream
+from uatr.frontend.stream import Bank, FeatureStream, stream_names
+from uatr.frontend.windows import WindowCutter
 
 _PAPER = FrontEnd()
 
@@ -40,3 +41,9 @@ def gammatone_envelope(samples: ArrayLike, sample_rate_hz: float, *, settings: F
 def cochleagram(samples: ArrayLike, sample_rate_hz: float, *, settings: FrontEnd = _PAPER) -> Floats:
     """`gammatone_envelope`, log-compressed relative to its own mean so that gain changes nothing."""
     return compress(gammatone_envelope(samples, sample_rate_hz, settings=settings).T, settings.alpha).T
+
+
+def first_window(samples: Floats, rate_hz: float, settings: FrontEnd, bank: Bank | None = None) -> Streams:
+    """The streams of audio that is at least a window long, give or take a resampler's rounding."""
+    parts = FeatureStream(settings, rate_hz, bank).over([np.pad(samples, (0, 4))])
+    return next(WindowCutter(settings, settings.window_frames, stream_names(settings)).cut(parts))[1]

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import re
+import shlex
 import struct
 from collections.abc import Callable
 from pathlib import Path
@@ -122,6 +123,13 @@ def alsa_devices() -> list[AlsaDevice]:
     return devices
 
 
+def device_list() -> str:
+    """Each capture device as the option that chooses it."""
+    lines = [f"--device {path}  (OSS)" for pattern in _OSS_DEFAULTS for path in sorted(Path("/dev").glob(f"{pattern[5:]}*"))]
+    lines += [f"--device {shlex.quote(one.name)}  (ALSA, {one.rate_hz} Hz, {one.channels} channels)" for one in alsa_devices()]
+    return "\n".join(lines) or "There is no capture device."
+
+
 def _named(name: str) -> AlsaDevice:
     if re.match(r"(plug)?hw:", name):
         raise UatrError(f"{name} is not a stable name.", "Use a name, or part of one, from --list-devices.")
@@ -144,7 +152,7 @@ def _one(devices: list[AlsaDevice], wanted: str) -> AlsaDevice:
     if not devices:
         raise Unavailable(f"there is no ALSA capture device {wanted}")
     if len(devices) > 1:
-        choices = "".join(f'\n  --device "{device.name}"' for device in devices)
+        choices = "".join(f"\n  --device {shlex.quote(device.name)}" for device in devices)
         raise UatrError(f"There are {len(devices)} ALSA capture devices {wanted}.", f"Choose one:{choices}")
     return devices[0]
 

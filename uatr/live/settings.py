@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from uatr.defaults import DEFAULT_MODEL
 from uatr.errors import UatrError
 from uatr.settings import require, require_range
 
 
 @dataclass(frozen=True)
 class RunnerSettings:
-    model: str = "runs/default/model.tflite"
+    model: str = str(DEFAULT_MODEL)
     device: str = ""
     input: str = ""
     rate: int | None = None

@@ -81,7 +81,7 @@ class Classifier:
         level_db = 10 * math.log10(max(sum(powers) / len(powers), 1e-20))
         if any(dead):
             return WindowResult(*times, NO_SIGNAL, 0.0, {}, level_db)
-        logits = self.network(network_inputs(window, card.front_end))["logits"]
+        logits = self.network(network_inputs(window, card.front_end))
         scores = dict(zip(card.labels, card.calibration.probabilities(logits, len(card.labels)).tolist(), strict=True))
         best = max(scores, key=scores.__getitem__)
         return WindowResult(*times, UNKNOWN if card.calibration.is_unknown(logits) else best, scores[best], scores, level_db)

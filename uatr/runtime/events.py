@@ -60,9 +60,9 @@ class EventTracker:
         # For a change of presence (None) or to a class (its place): the sum, and where it left zero.
         self._sums: dict[int | None, tuple[float, _Mark]] = {}
 
-    def push(self, window: WindowResult) -> list[Event]:
-        """What this window opens or closes. Windows come in order of time."""
-        events = self.advance(window.start_s)
+    def push(self, window: WindowResult, *, offset_s: float = 0.0) -> list[Event]:
+        """What this window opens or closes. Windows come in order of time, once `offset_s` is added."""
+        events = self.advance(offset_s + window.start_s)
         if window.label == NO_SIGNAL:
             return events
         if window.label == UNKNOWN:
@@ -71,9 +71,9 @@ class EventTracker:
             evidence = [window.scores[label] for label in self._vessels] + [0.0]
         # Overlapping windows each speak for their middle, so that passages neither overlap nor leave holes.
         inset_s = (window.end_s - window.start_s - self._weight_s) / 2
-        before = self._now._replace(time_s=window.start_s + inset_s)
+        before = self._now._replace(time_s=offset_s + window.start_s + inset_s)
         self._now = _Mark(
-            window.end_s - inset_s,
+            offset_s + window.end_s - inset_s,
             before.windows + 1,
             before.power + 10 ** (window.level_db / 10),
             tuple(total + new for total, new in zip(before.evidence, evidence, strict=True)),

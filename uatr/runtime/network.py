@@ -45,12 +45,15 @@ class Network:
                 self._interpreter.allocate_tensors()
         except (ValueError, RuntimeError) as error:
             raise UatrError(f"This interpreter cannot load the model: {error}", "Upgrade the interpreter.") from None
-        # By name, through the signature: the converter does not keep their order.
-        signature = self._interpreter.get_signature_runner()
-        self._inputs = signature.get_input_details()
-        self._outputs = signature.get_output_details()
+        # By name, because the converter does not keep their order.
+        self._inputs = {
+            detail["name"].removeprefix("serving_default_").removesuffix(":0"): detail
+            for detail in self._interpreter.get_input_details()
+        }
+        (self._output,) = self._interpreter.get_output_details()
 
-    def __call__(self, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
+    def __call__(self, inputs: Mapping[str, Floats]) -> Floats:
+        """The logits for one window."""
         for name, detail in self._inputs.items():
             values = inputs[name]
             scale, zero = detail["quantization"]
@@ -60,9 +63,6 @@ class Network:
                 values = np.rint(values, out=values).clip(-128, 127, out=values)
             self._interpreter.set_tensor(detail["index"], values.astype(detail["dtype"])[None])
         self._interpreter.invoke()
-        outputs = {}
-        for name, detail in self._outputs.items():
-            scale, zero = detail["quantization"]
-            values = self._interpreter.get_tensor(detail["index"])[0].astype(np.float32)
-            outputs[name] = (values - zero) * np.float32(scale) if scale else values
-        return outputs
+        scale, zero = self._output["quantization"]
+        logits: Floats = self._interpreter.get_tensor(self._output["index"])[0].astype(np.float32)
+        return (logits - zero) * np.float32(scale) if scale else logits

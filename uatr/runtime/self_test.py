@@ -4,8 +4,7 @@ import numpy as np
 
 from uatr.errors import UatrError
 from uatr.frontend.inputs import network_inputs
-from uatr.frontend.stream import FeatureStream, stream_names
-from uatr.frontend.windows import WindowCutter
+from uatr.frontend.whole import first_window
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import SelfTest
 
@@ -23,14 +22,12 @@ def run_self_test(classifier: Classifier) -> SelfTest:
     # NumPy guarantees the stream of its legacy generator for all time.
     noise = np.random.RandomState(1).uniform(-1, 1, len(time_s))
     samples = 0.1 + 0.05 * noise * (1.5 + np.sin(2 * np.pi * 7 * time_s)) + 0.05 * (time_s * 83 % 1)
-    parts = FeatureStream(settings, rate_hz).over([samples.astype(np.float32)])
-    _, window = next(WindowCutter(settings, settings.window_frames, stream_names(settings)).cut(parts))
-    inputs = network_inputs(window, settings)
+    inputs = network_inputs(first_window(samples.astype(np.float32), rate_hz, settings), settings)
     summaries = {
         name: tuple(round(float(part.mean()), 5) for part in np.array_split(values.T.ravel(), _SUMMARY_POINTS))
         for name, values in inputs.items()
     }
-    return SelfTest(summaries, tuple(classifier.network(inputs)["logits"].tolist()))
+    return SelfTest(summaries, tuple(classifier.network(inputs).tolist()))
 
 
 def check_self_test(classifier: Classifier) -> None:

@@ -24,6 +24,7 @@ from uatr.errors import UatrError
 from uatr.model_record import Epoch, ModelRecord
 from uatr.recipe import Recipe
 from uatr.runtime.decision import Calibration
+from uatr.storage import fingerprint
 from uatr.training.calibrate import balanced_loss, balanced_weights, calibrate
 from uatr.training.checkpoint import Progress
 from uatr.training.networks import branch_by_branch, build_network
@@ -71,7 +72,8 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
         trainer.compile(optimiser, _mean_branch_loss, jit_compile=False)
         optimiser.build(trainer.trainable_variables)
 
-    progress = Progress.resumed(job.checkpoint, job.stamp)
+    earlier = job.start.record if job.start else None
+    progress = Progress.resumed(job.checkpoint, fingerprint(job.stamp, job.settled, earlier and earlier.weights))
     done, epochs = len(progress.history), settings.epochs + settings.refit_epochs
     if done and verbose:
         log.info("Resuming after epoch %d.", done)
@@ -83,10 +85,10 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
                 batches, steps_per_epoch=steps, initial_epoch=done, epochs=epochs, callbacks=[keeper], verbose=0, shuffle=False
             )
 
-    earlier = job.start.record if job.start else None
     record = ModelRecord(
         job.stamp,
         hashlib.sha256(b"".join(weight.tobytes() for weight in network.get_weights())).hexdigest()[:20],
+        earlier.weights if earlier else "",
         tuple(store.labels),
         recipe,
         progress.calibration,

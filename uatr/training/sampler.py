@@ -9,12 +9,11 @@ from uatr.arrays import Floats
 from uatr.data.other_sounds import other_sound
 from uatr.data.simulator import RATE_HZ
 from uatr.data.store import FeatureStore, Piece
-from uatr.evaluation.front_ends import features_of
+from uatr.evaluation.front_ends import bank_for
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.settings import FrontEnd
-from uatr.frontend.stream import stream_names
-from uatr.frontend.windows import WindowCutter
+from uatr.frontend.whole import first_window
 from uatr.recipe import Recipe
 from uatr.training.augment import Augmenter, Random
 
@@ -75,8 +74,7 @@ class Sampler:
 @lru_cache(maxsize=_OTHER_SOUNDS)
 def _other_window(settings: FrontEnd, number: int) -> Streams:
     samples = other_sound(np.random.default_rng([1, number]), settings.window_s + 0.5)
-    cutter = WindowCutter(settings, settings.window_frames, stream_names(settings))
-    return next(cutter.cut(features_of([samples], RATE_HZ, settings)))[1]
+    return first_window(samples, RATE_HZ, settings, bank_for(settings))
 
 
 def stacked(examples: list[Inputs]) -> Inputs:

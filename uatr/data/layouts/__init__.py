@@ -1,5 +1,6 @@
 """Recognises a data set's layout, and turns it into one list of recordings."""
 
+import dataclasses
 from collections import Counter
 from pathlib import Path
 
@@ -18,14 +19,17 @@ _LAYOUTS = (uniqueship, vtuad, manifest, shipsear, deepship, annotations, folder
 _REMEDY = "Point DATA at a folder with one folder per class, or at a manifest with path and label columns."
 
 
-def find_recordings(path: Path, settings: DataSettings, *, keep_clips: bool = False) -> DataSet:
-    """Every labelled recording at `path`, with the recipe's classes and a unit for splitting."""
+def find_recordings(path: Path, settings: DataSettings, *, keep_clips: bool = False, ignore: Path | None = None) -> DataSet:
+    """Every labelled recording at `path`, with the recipe's classes and a unit for splitting.
+
+    `ignore` is a folder of our own, such as the run's, which may lie inside the data's.
+    """
     if not path.exists():
         raise UatrError(f"{path} does not exist.", _REMEDY)
     if path.is_file() and is_audio(path.name):
         raise UatrError(f"{path} is one recording, not a data set.", _REMEDY)
     path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
-    source = Source(path if path.is_dir() else path.parent, tidy(settings.unlabelled), keep_clips)
+    source = Source(path if path.is_dir() else path.parent, tidy(settings.unlabelled), keep_clips, ignore and ignore.resolve())
     data = _recognise(source) if path.is_dir() else manifest.read(source, path)
     if data is None or not data.recordings:
         raise UatrError(f"No labelled audio was found in {path}.", _REMEDY)
@@ -37,7 +41,7 @@ def _recognise(source: Source) -> DataSet | None:
     # An archive often unpacks into one folder that holds the set.
     tops = {name.partition("/")[0] for name in source.files}
     if len(tops) == 1 and (inner := source.root / tops.pop()).is_dir():
-        wrapped = _recognise(Source(inner, source.unlabelled, source.keep_clips))
+        wrapped = _recognise(dataclasses.replace(source, root=inner))
         if wrapped and len({item.label for item in wrapped.recordings}) > 1:
             return wrapped
     return next(filter(None, (layout.find(source) for layout in _LAYOUTS)), None)

@@ -1,12 +1,13 @@
 """A table of `path,label`, with optional vessel, group, times, subset, split and date."""
 
+import re
 from pathlib import Path
 
 from uatr.data.layouts.source import SIDE_NAMES, Source, day_of, identity
 from uatr.data.recordings import DataSet, Recording, Span
 from uatr.data.tables import MissingColumn, Row, read_table
 from uatr.errors import UatrError
-from uatr.labels import tidy
+from uatr.labels import SOURCES_TABLE, tidy
 
 REQUIRED = {"path": ("file", "filename", "filepath"), "label": ("class",)}
 OPTIONAL = {
@@ -24,6 +25,8 @@ OPTIONAL = {
 def find(source: Source) -> DataSet | None:
     """The table at the top of the folder that has a manifest's columns. One called `manifest` must have them."""
     named = source.named(r"manifest\.(csv|tsv|xlsx)")
+    if not named and source.named(rf"(.*/)?{re.escape(SOURCES_TABLE)}"):
+        return None  # the tables beside `uatr analyze`'s label files are the model's guesses, not labels
     found = []
     for path in named or source.named(r"[^/~][^/]*\.(csv|tsv|xlsx)"):
         try:

@@ -29,10 +29,12 @@ class Source:
     """The class for the time that annotations leave out, if it is wanted."""
     keep_clips: bool = False
     """Whether the set's own split is wanted, even where that means not joining its clips."""
+    ignore: Path | None = None
 
     @cached_property
     def files(self) -> list[str]:
-        return visible_files(self.root)
+        ignored = self.relative(f"{self.ignore}/") or "/"
+        return [name for name in visible_files(self.root) if not name.startswith(ignored)]
 
     @cached_property
     def audio(self) -> list[str]:

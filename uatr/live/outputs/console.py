@@ -5,6 +5,7 @@ import os
 
 from uatr.live.outputs import Message, Output
 from uatr.runtime.lines import Line
+from uatr.text import printable
 
 _BAR = 20
 
@@ -30,7 +31,7 @@ class Console(Output):
 
 def readable(line: Line) -> str:
     when = line["time"][11:19] if line["time"] else f"{line['start_s']:7.1f}s"
-    label = "".join(letter if letter.isprintable() else "?" for letter in line.get("label", ""))
+    label = printable(line.get("label", ""))
     seconds = line.get("end_s", 0) - line["start_s"]
     if line["type"] == "window":
         bar = "█" * round(line["confidence"] * _BAR)

@@ -1,0 +1,82 @@
+# `make help` lists the targets.
+
+PYTHON = python3
+VENV = .venv
+RUN =
+DATA =
+RECIPE =
+CHANNEL =
+FROM =
+FOLDS =
+PLAN =
+PRECISION =
+JOBS =
+SCHEDULER =
+ARGS =
+
+# Values reach the shell through its environment, so that no character in a path is read as code.
+$(foreach name,RUN DATA RECIPE FROM PLAN,$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
+option = $(if $($(2)),--$(1)="$$$(2)")
+run = $(call option,run,RUN)
+data = $(if $(DATA),-- "$$DATA")
+workers = $(call option,jobs,JOBS) $(call option,scheduler,SCHEDULER)
+python = $(VENV)/bin/python
+ready = $(VENV)/.installed
+
+.PHONY: help demo features train evaluate crossval compare paper export-tflite final test lint test-arm test-wheel bench
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
+	@echo "Every stage works in RUN=runs/default. JOBS=N and SCHEDULER=ADDRESS say where the work runs."
+
+$(ready): setup.cfg edge/requirements.txt
+	@echo "Installing into $(VENV). The first time, this takes a few minutes."
+	@test -x $(python) || $(PYTHON) -m venv $(VENV)
+	@$(python) -m pip install --quiet --disable-pip-version-check --editable ".[train,dask,outputs,dev]"
+	@touch $@
+
+demo: $(ready) ## The whole path on simulated audio, in runs/demo
+	@$(python) -m uatr demo $(run)
+
+features: $(ready) ## Audio to TFRecords: DATA=PATH [RECIPE=edge|paper|FILE.toml] [CHANNEL=N]
+	@$(python) pipelines/features.py $(run) $(call option,recipe,RECIPE) $(call option,channel,CHANNEL) $(workers) $(data)
+
+train: $(ready) ## Write model.keras [FROM=MODEL_TO_TRAIN_ON_FROM]
+	@$(python) pipelines/train.py $(run) $(call option,from,FROM)
+
+export-tflite: $(ready) ## Write model.tflite [PRECISION=int8|float16|float32] [ARGS=--edgetpu]
+	@$(python) export/export_tflite.py $(run) $(call option,precision,PRECISION) $(ARGS)
+
+evaluate: $(ready) ## Write report.html and metrics.json
+	@$(python) pipelines/evaluate.py $(run)
+
+crossval: $(ready) ## Test every vessel once, and add that to the report [FOLDS=5]
+	@$(python) pipelines/crossval.py $(run) $(call option,folds,FOLDS) $(workers)
+
+final: $(ready) ## Fit on all the data for deployment, and write final/model.tflite
+	@$(python) pipelines/train.py $(run) --final $(workers)
+	@$(python) export/export_tflite.py $(run) --final $(call option,precision,PRECISION) $(ARGS)
+
+compare: $(ready) ## Compare recipes and front ends on the same folds [DATA=PATH] [PLAN=FILE.toml]
+	@$(python) pipelines/compare.py $(run) $(call option,plan,PLAN) $(call option,channel,CHANNEL) $(workers) $(data)
+
+paper: $(ready) ## The paper's tables and figures, in runs/paper: DATA=VTUAD
+	@$(python) pipelines/paper.py $(run) $(call option,plan,PLAN) $(workers) $(data)
+
+test: $(ready) ## Run the tests
+	@$(python) -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
+
+lint: $(ready) ## Run ruff on everything and mypy on the source
+	@$(python) -m ruff check .
+	@$(python) -m ruff format --check .
+	@$(python) -m mypy
+
+test-arm: $(ready) ## Run the runner under qemu on three ARM processors
+	@$(python) -m pytest -m arm $(ARGS)
+
+test-wheel: $(ready) ## Build the wheel, and run the main job from it outside the checkout
+	@$(python) -m pytest -m wheel $(ARGS)
+
+bench: $(ready) ## Measure speed and memory against the peers [ARGS=--long]
+	@$(python) -m benchmarks $(ARGS)

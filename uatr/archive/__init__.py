@@ -1,0 +1,1 @@
+"""Classifying archives of recordings, and writing the results as tables."""

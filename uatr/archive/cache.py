@@ -1,0 +1,106 @@
+"""Each file's windows, kept on disk so that memory stays flat and a killed run resumes."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from uatr.arrays import Floats
+from uatr.audio.files import AudioFile, size_and_time
+from uatr.errors import UatrError
+from uatr.frontend.filterbank import ENVELOPE
+from uatr.labels import RESERVED
+from uatr.runtime.classifier import Classifier, WindowResult
+from uatr.runtime.model_file import ModelFile
+from uatr.storage import fingerprint, replacing
+
+FORMAT = 1
+_ROWS = 4_096
+_COLUMNS = 1_200
+
+
+@dataclass(frozen=True)
+class Cache:
+    """An entry is little-endian float64: a row for each window, and then the file's length in seconds."""
+
+    folder: Path
+    model: ModelFile
+    hop_s: float | None
+    channel: int
+    pictures: bool
+
+    @cached_property
+    def _stamp(self) -> str:
+        return fingerprint(FORMAT, hashlib.sha256(self.model.to_bytes()).hexdigest(), self.hop_s, self.channel, self.pictures)
+
+    def entry(self, audio: str) -> Path:
+        return self.folder / f"{fingerprint(self._stamp, audio, size_and_time(audio))}.windows"
+
+    def fill(self, jobs: list[tuple[str, Path]]) -> dict[str, str]:
+        """Classify each audio file into its entry. Returns the cause for each that could not be."""
+        classifier, failures = Classifier(self.model), {}
+        for audio, entry in jobs:
+            try:
+                self._classify(classifier, Path(audio), entry)
+            except UatrError as error:
+                failures[audio] = error.cause
+        return failures
+
+    def _classify(self, classifier: Classifier, path: Path, entry: Path) -> None:
+        settings, labels = classifier.card.front_end, [*classifier.card.labels, *RESERVED]
+        no_scores = [0.0] * len(classifier.card.labels)
+        with AudioFile(path, channel=self.channel) as audio, replacing(entry) as scratch, scratch.open("wb") as file:
+            stream, samples_read = classifier.stream(audio.rate_hz, hop_s=self.hop_s, source=str(path)), 0
+            sketch = _Sketch(round(audio.seconds * settings.frame_rate_hz), settings.channels)
+
+            def keep(results: list[WindowResult]) -> None:
+                rows = [[r.start_s, r.end_s, labels.index(r.label), r.level_db, *(r.scores.values() or no_scores)] for r in results]
+                file.write(np.array(rows, "<f8").tobytes())
+                for part in stream.latest_parts if self.pictures else ():
+                    sketch.add(part[ENVELOPE])
+
+            for samples in audio.blocks():
+                samples_read += len(samples)
+                keep(stream.push(samples))
+            keep(stream.finish())
+            seconds = samples_read / audio.rate_hz
+            if not file.tell():
+                raise UatrError(f"{path} gives {seconds:.3g} s of audio, less than one {settings.window_s:g} s window.")
+            file.write(np.array(seconds, "<f8").tobytes())
+            if self.pictures:
+                np.save(entry.with_suffix(".npy"), sketch.image())
+
+    @staticmethod
+    def seconds(entry: Path) -> float:
+        return float(np.fromfile(entry, "<f8", offset=entry.stat().st_size - 8)[0])
+
+    def windows(self, entry: Path) -> Iterator[WindowResult]:
+        classes = self.model.card.labels
+        labels, width = [*classes, *RESERVED], 4 + len(classes)
+        with entry.open("rb") as file:
+            while len(values := np.fromfile(file, "<f8", _ROWS * width)) >= width:
+                for start_s, end_s, label, level_db, *scores in values[: len(values) // width * width].reshape(-1, width).tolist():
+                    by_class = dict(zip(classes, scores, strict=True)) if any(scores) else {}
+                    yield WindowResult(start_s, end_s, labels[int(label)], max(scores), by_class, level_db)
+
+
+class _Sketch:
+    """An envelope of any length, averaged down to the width of a picture."""
+
+    def __init__(self, frames: int, channels: int) -> None:
+        self._step = frames // _COLUMNS + 1
+        self._sums = np.zeros((_COLUMNS, channels + 1), np.float32)
+        self._frames = 0
+
+    def add(self, envelope: Floats) -> None:
+        columns = np.minimum((self._frames + np.arange(len(envelope))) // self._step, _COLUMNS - 1)
+        used, starts, counts = np.unique(columns, return_index=True, return_counts=True)
+        self._sums[used] += np.column_stack([np.add.reduceat(envelope, starts), counts])
+        self._frames += len(envelope)
+
+    def image(self) -> Floats:
+        used = self._sums[self._sums[:, -1] > 0]
+        return used[:, :-1] / used[:, -1:]

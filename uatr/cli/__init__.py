@@ -1,0 +1,68 @@
+"""The `uatr` program. Each command's module imports what it needs only when it runs, so that help is instant."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import uatr
+from uatr.errors import UatrError
+
+COMMANDS = ("demo", "inspect", "features", "train", "evaluate", "crossval", "compare", "export", "score", "stream", "analyze", "log", "bench")
+_EXTRAS = {"distributed": "dask", "paho": "outputs", "serial": "outputs"}
+_ON_THE_BOARD = ("numpy", "scipy", "sounddevice", "soundfile", "soxr", "tqdm")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser("uatr", description="Tell what kind of vessel a hydrophone hears.")
+    top.add_argument("--version", action="version", version=f"uatr {uatr.__version__}")
+    commands = top.add_subparsers(metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"{__name__}.{name}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(command=module.run)
+    return top
+
+
+def dispatch(*argv: str) -> None:
+    arguments = parser().parse_args(argv)
+    arguments.command(arguments)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # The matrices here are small. BLAS threads would only spin, beside the processes that use the other cores.
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Plain())
+    log = logging.getLogger("uatr")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+    try:
+        dispatch(*(sys.argv[1:] if argv is None else argv))
+    except UatrError as error:
+        log.error("%s", error)
+    except ModuleNotFoundError as error:
+        package = str(error.name).partition(".")[0]
+        wanted = "." if package in _ON_THE_BOARD else f'".[{_EXTRAS.get(package, "train")}]"'
+        log.error("This needs %s, which is not installed.\nIn a clone of uatr, run: pip install %s", package, wanted)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 0
+    except OSError as error:
+        log.error("%s\nCheck the path, its permissions and the free space.", error)
+    except KeyboardInterrupt:
+        log.info("Stopped. The same command goes on from here.")
+        return 130
+    else:
+        return 0
+    return 1
+
+
+class _Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"{record.levelname.lower()}: " * (record.levelno > logging.INFO) + record.getMessage()

@@ -1,0 +1,25 @@
+"""Classify files or whole archives into tables of windows and passages."""
+
+from argparse import ArgumentParser, Namespace
+
+from uatr.cli import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=options.path, metavar="PATH", help="audio files, or folders of them")
+    options.add_model(parser)
+    options.add_output(parser)
+    parser.add_argument("--hop", type=float, metavar="SECONDS", help="the step between windows (default: one window)")
+    parser.add_argument("--pictures", action="store_true", help="also draw each recording with its passages")
+    options.add_zone(parser, "the zone of the times in file names, and of the summary's days")
+    options.add_channel(parser)
+    options.add_workers(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from uatr.archive.analyze import Options, analyze
+    from uatr.live.start import load_checked
+
+    chosen = Options(arguments.hop, arguments.channel, arguments.zone, arguments.pictures)
+    summary = analyze(arguments.paths, load_checked(arguments.model), arguments.output, chosen, options.workers(arguments))
+    print(f"{summary} The tables are in {arguments.output}.")

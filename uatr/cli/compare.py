@@ -1,0 +1,33 @@
+"""Compare recipes, front ends, splits and subsets on the same folds."""
+
+from argparse import ArgumentParser, Namespace
+
+from uatr.cli import options
+from uatr.errors import UatrError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("data", nargs="?", type=options.path, metavar="DATA", help="default: the run's own")
+    parser.add_argument("--plan", type=options.path, metavar="FILE", help="default: edge, paper and the control, by vessel")
+    options.add_run(parser)
+    options.add_channel(parser, None)
+    options.add_workers(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from uatr.evaluation.compare import Plan, results_of, rows_of
+    from uatr.evaluation.comparison_tables import write_comparison
+    from uatr.run import COMPARE, Request
+    from uatr.storage import locked
+
+    plan = Plan.read(arguments.plan) if arguments.plan else Plan()
+    request = None if arguments.data else Request.read(arguments.run)
+    if not (arguments.data or request):
+        raise UatrError(f"{arguments.run} has no data yet.", "Run `make compare DATA=PATH`.")
+    data = request.data_path(arguments.run) if request else arguments.data
+    channel = arguments.channel or (request.channel if request else 1)
+    folder, workers = arguments.run / COMPARE, options.workers(arguments)
+    output = folder / "results" / (arguments.plan.stem if arguments.plan else "default")
+    with locked(folder):
+        results = results_of(rows_of(plan, data, channel, folder, workers), workers)
+        print(f"{write_comparison(results, output)}\n\nThe tables and their plot are in {output}.")

@@ -1,0 +1,35 @@
+"""Run the whole path on simulated audio."""
+
+import logging
+from argparse import ArgumentParser, Namespace
+
+from uatr.cli import dispatch, options
+from uatr.defaults import DEMO_RUN
+from uatr.errors import UatrError
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_run(parser, DEMO_RUN)
+    options.add_recipe(parser, None)
+
+
+def run(arguments: Namespace) -> None:
+    import numpy as np
+    import soundfile
+
+    from uatr.data.simulator import RATE_HZ, simulate
+    from uatr.recipe import FOLDER
+    from uatr.run import REPORT, TFLITE, Request
+
+    folder = arguments.run
+    if (request := Request.read(folder)) and request.data:
+        raise UatrError(f"{folder} is a run on your own data, which the demo would replace.", "Name another folder.")
+    dispatch("features", f"--run={folder}", f"--recipe={arguments.recipe or FOLDER / 'demo.toml'}")
+    for stage in ("train", "export", "evaluate"):
+        dispatch(stage, f"--run={folder}")
+    scene = [simulate(label, 99, 0, seconds) for label, seconds in (("background", 8), ("tug", 24), ("background", 8))]
+    soundfile.write(folder / "example.wav", np.concatenate(scene), RATE_HZ)
+    log.info("The report is %s. Now streaming a simulated tug that the model has not heard:", folder / REPORT)
+    dispatch("stream", f"--model={folder / TFLITE}", f"--input={folder / 'example.wav'}", "--hop=2")

@@ -1,0 +1,19 @@
+"""Convert the run's model to one TFLite file, and check it against Keras."""
+
+from argparse import ArgumentParser, Namespace
+
+from uatr.cli import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_run(parser)
+    parser.add_argument("--precision", choices=("int8", "float16", "float32"), default="int8")
+    parser.add_argument("--final", action="store_true", help="export the model of `train --final`")
+    parser.add_argument("--edgetpu", action="store_true", help="also compile for a Coral, with edgetpu_compiler")
+
+
+def run(arguments: Namespace) -> None:
+    from uatr.run import Run
+    from uatr.stages.export import export
+
+    print(export(Run.open(arguments.run), arguments.precision, final=arguments.final, edge_tpu=arguments.edgetpu))

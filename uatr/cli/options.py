@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from uatr.defaults import DEFAULT_MODEL, DEFAULT_RUN
+
+if TYPE_CHECKING:
+    from uatr.parallel import Workers
+
+
+def path(text: str) -> Path:
+    return Path(text).expanduser()
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text} is not a whole number from 1 up")
+    return int(text)
+
+
+def zone(text: str) -> tzinfo:
+    from zoneinfo import ZoneInfo
+
+    try:
+        if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", text, re.IGNORECASE):
+            return datetime.strptime(f"{offset[1]}{offset[2]:0>2}{offset[3] or '00'}", "%z").tzinfo or UTC
+        return UTC if text.upper() in ("UTC", "Z") else ZoneInfo(text)
+    except (KeyError, ValueError, OSError):
+        raise ArgumentTypeError(f"{text} is not a time zone: write Europe/Madrid or UTC+2") from None
+
+
+def add_run(parser: ArgumentParser, default: Path = DEFAULT_RUN) -> None:
+    parser.add_argument("--run", type=path, default=default, metavar="DIR", help="the run folder (default: %(default)s)")
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", type=path, default=DEFAULT_MODEL, metavar="FILE", help="default: %(default)s")
+
+
+def add_output(parser: ArgumentParser) -> None:
+    parser.add_argument("--output", type=path, required=True, metavar="DIR", help="the folder to write to")
+
+
+def add_channel(parser: ArgumentParser, default: int | None = 1) -> None:
+    parser.add_argument("--channel", type=count, default=default, metavar="N", help="the channel to use, counting from 1")
+
+
+def add_recipe(parser: ArgumentParser, default: str | None = "edge") -> None:
+    parser.add_argument("--recipe", default=default, help="edge, paper or a TOML file")
+
+
+def add_zone(parser: ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--zone", type=zone, default=UTC, help=f"{meaning}, such as Europe/Madrid or UTC+2 (default: UTC)")
+
+
+def add_workers(parser: ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=count, metavar="N", help="processes to use (default: one per core)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers see the same paths")
+
+
+def workers(arguments: Namespace) -> "Workers":
+    from uatr.parallel import Workers
+
+    return Workers(arguments.jobs, arguments.scheduler)

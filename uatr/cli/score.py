@@ -1,0 +1,30 @@
+"""Score an exported model on another labelled data set."""
+
+from argparse import ArgumentParser, Namespace
+
+from uatr.cli import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("data", type=options.path, metavar="DATA", help="a folder or a manifest")
+    options.add_model(parser)
+    options.add_output(parser)
+    options.add_recipe(parser)
+    options.add_channel(parser)
+    options.add_workers(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from uatr.data.prepare import recordings_at
+    from uatr.errors import UatrError
+    from uatr.evaluation.other_set import score_other_set
+    from uatr.live.start import load_checked
+    from uatr.recipe import changes_in, recipe_from
+    from uatr.run import Request
+
+    if Request.read(arguments.output):
+        raise UatrError(f"{arguments.output} is a run folder, with a report of its own.", "Name another --output.")
+    model = load_checked(arguments.model).file
+    data = recordings_at(arguments.data, recipe_from(changes_in(arguments.recipe), arguments.recipe))
+    report = score_other_set(model, data, arguments.channel, arguments.output, options.workers(arguments))
+    print(report.summary(arguments.output))

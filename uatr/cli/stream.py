@@ -1,0 +1,66 @@
+"""Classify live audio, a pipe or a file."""
+
+import dataclasses
+import os
+from argparse import SUPPRESS, ArgumentParser, Namespace
+
+from uatr.cli import options
+from uatr.live.settings import SECRETS, RunnerSettings
+from uatr.settings import from_table, read_toml
+
+_OPTIONS = (
+    ("--model", str, "FILE", "the exported model"),
+    ("--device", str, "DEVICE", "an OSS path such as /dev/audio, or an ALSA name from --list-devices"),
+    ("--input", str, "FILE", "an audio file, or - for 16-bit mono PCM on standard input"),
+    ("--rate", int, "HZ", "the sample rate of a pipe, or the one to ask a device for"),
+    ("--channel", int, "N", "the channel to use, counting from 1"),
+    ("--hop", float, "SECONDS", "the step between windows"),
+    ("--duration", float, "SECONDS", "stop after this much audio"),
+    ("--status-interval", float, "SECONDS", "the time between status lines"),
+    ("--start-time", str, "TIME", "when a file or a pipe begins, such as 2027-01-02T10:00:00Z"),
+    ("--trust-clock", bool, "", "take the system clock as right, and a pipe as live"),
+    ("--edgetpu", bool, "", "use a Coral Edge TPU if it works"),
+    ("--json", bool, "", "print JSON Lines on a terminal too"),
+    ("--log", str, "DIR", "keep a SQLite log and a clip of each event"),
+    ("--quota-mb", float, "MB", "the most that the log and its clips may take"),
+    ("--mqtt", str, "URL", "publish to mqtts://HOST[:PORT][/TOPIC]"),
+    ("--mqtt-ca", str, "FILE", "the certificate of the broker's authority"),
+    ("--mqtt-outbox", str, "FILE", "where messages wait while the link is down"),
+    ("--nmea", str, "TARGET", "send NMEA 0183 to udp://HOST:PORT or a serial device"),
+    ("--nmea-baud", int, "BAUD", "the serial device's speed"),
+    ("--page", str, "[HOST:]PORT", "serve the live page, by default on loopback"),
+)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    defaults = {field.name: field.default for field in dataclasses.fields(RunnerSettings)}
+    for name, kind, metavar, meaning in _OPTIONS:
+        if kind is bool:
+            parser.add_argument(name, action="store_true", default=SUPPRESS, help=meaning)
+        else:
+            default = defaults[name[2:].replace("-", "_")]
+            parser.add_argument(name, type=kind, metavar=metavar, default=SUPPRESS, help=meaning + f" (default: {default})" * bool(default))
+    parser.add_argument("--config", type=options.path, metavar="FILE", help="a TOML file of these settings; options win")
+    parser.add_argument("--list-devices", action="store_true", help="list the capture devices, and exit")
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.list_devices:
+        from uatr.live.cards import device_list
+
+        print(device_list())
+        return
+    given = {name: value for name, value in vars(arguments).items() if name not in ("command", "config", "list_devices")}
+    table = read_toml(arguments.config) if arguments.config else {}
+    if given.keys() & {"device", "input"}:
+        table = {name: value for name, value in table.items() if name not in ("device", "input")}
+    if type(table.get("page")) is int:
+        table["page"] = str(table["page"])
+    table |= {name: value for name in SECRETS if (value := os.environ.get(f"UATR_{name.upper()}"))} | given
+    for name in table.keys() & {"model", "input", "log", "mqtt_ca", "mqtt_outbox"}:
+        table[name] = str(options.path(table[name])) if str(table[name]).startswith("~") else table[name]
+    settings = from_table(RunnerSettings, table)
+
+    from uatr.live.start import stream
+
+    stream(settings)

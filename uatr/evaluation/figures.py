@@ -1,0 +1,144 @@
+"""The report's figures, each as SVG text."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+from sklearn.manifold import TSNE
+
+from uatr.arrays import Floats
+from uatr.drawing import colour, draw_cochleagram, new_figure, short, svg_of
+from uatr.evaluation.metrics import reliability
+from uatr.evaluation.predictions import Predictions
+from uatr.labels import NO_SIGNAL
+from uatr.model_record import ModelRecord
+
+_WIDTH = 9
+_HALF = 4.6, 3.6
+
+
+def confusion(found: Predictions) -> str:
+    names = [short(name) for name in [*found.labels, NO_SIGNAL]]
+    rows = np.unique(found.truth)
+    columns = np.union1d(np.arange(len(found.labels)), found.predicted)
+    shares = 100 * metrics.confusion_matrix(found.truth, found.predicted, labels=columns, normalize="true")[rows]
+    side = 2.6 + 0.38 * len(columns)
+    with new_figure(side + 1.4, side) as figure:
+        axes = figure.subplots()
+        figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=100), label="Share of the true class (%)", shrink=0.8)
+        for (row, column), share in np.ndenumerate(shares):
+            if share:
+                axes.text(column, row, f"{share:.0f}", ha="center", va="center", color="w" if share > 55 else "k")
+        axes.set_xticks(range(len(columns)), [names[n] for n in columns], rotation=40, ha="right")
+        axes.set_yticks(range(len(rows)), [names[n] for n in rows])
+        axes.set(xlabel="Predicted", ylabel="True")
+        return svg_of(figure)
+
+
+def radar(per_class: dict[str, dict[str, Any]]) -> str:
+    angles = np.linspace(0, 2 * np.pi, len(per_class) + 1)
+    with new_figure(_WIDTH * 0.75, 5) as figure:
+        axes: Any = figure.add_subplot(polar=True, theta_offset=np.pi / 2)
+        for (key, name), marker in zip({"precision": "Precision", "recall": "Recall", "f1": "F1"}.items(), "os^", strict=True):
+            values = [100 * one[key] for one in per_class.values()]
+            axes.plot(angles, [*values, values[0]], marker=marker, label=name, clip_on=False)
+        axes.set_xticks(angles[:-1], [short(name) for name in per_class])
+        for label, angle in zip(axes.get_xticklabels(), angles, strict=False):
+            label.set_horizontalalignment(("center", "right", "left")[int(np.sign(round(math.sin(angle), 3)))])
+        axes.set_yticks([25, 50, 75, 100], ["25%", "50%", "75%", "100%"], color="grey")
+        axes.set(ylim=(0, 100), rlabel_position=-180 / max(4, len(per_class)))
+        figure.legend(loc="outside lower center", ncols=3)
+        return svg_of(figure)
+
+
+def roc(found: Predictions) -> str:
+    with new_figure(7.5, 4) as figure:
+        axes, lines, names = figure.subplots(), [], []
+        for number in np.unique(found.truth):
+            false, true, _ = metrics.roc_curve(found.truth == number, found.probabilities[:, number])
+            lines += axes.plot(100 * false, 100 * true, color=colour(number))
+            names.append(f"{short(found.labels[number])} (AUC {metrics.auc(false, true):.2f})")
+        axes.plot([0, 100], [0, 100], ":", color="grey")
+        axes.set(xlabel="False positive rate (%)", ylabel="True positive rate (%)")
+        figure.legend(lines, names, loc="outside right center")
+        return svg_of(figure)
+
+
+def calibration(found: Predictions) -> str:
+    shares, confidences, rights = reliability(found)
+    with new_figure(*_HALF) as figure:
+        axes = figure.subplots()
+        axes.plot([0, 100], [0, 100], ":", color="grey", label="Ideal")
+        axes.bar(100 * confidences, 100 * shares, 3, color="lightgrey", label="Share of windows")
+        axes.plot(100 * confidences, 100 * rights, "o-", label="Accuracy")
+        axes.set(xlabel="Confidence (%)", ylabel="Windows (%)")
+        axes.legend()
+        return svg_of(figure)
+
+
+def embedding(points: Floats, classes: np.ndarray, labels: list[str]) -> str:
+    plane = TSNE(perplexity=min(30, (len(points) - 1) / 3), init="random", random_state=0).fit_transform(points)
+    with new_figure(7.5, 4.4) as figure:
+        axes, present = figure.subplots(), np.unique(classes)
+        dots = [axes.scatter(*plane[classes == n].T, s=14, color=colour(n), marker="osD^v"[n % 5], linewidths=0) for n in present]
+        axes.set(xticks=[], yticks=[], xlabel="t-SNE 1 (no unit)", ylabel="t-SNE 2 (no unit)")
+        figure.legend(dots, [short(labels[n]) for n in present], loc="outside right center", markerscale=2)
+        return svg_of(figure)
+
+
+def learning(record: ModelRecord) -> str:
+    epochs = np.arange(1, len(record.history) + 1)
+    loss, validation, accuracy = np.array([list(vars(epoch).values()) for epoch in record.history], float).T
+    with new_figure(_WIDTH, 3.2) as figure:
+        left, right = figure.subplots(1, 2, sharex=True)
+        left.plot(epochs, loss, ".-", label="Training")
+        left.plot(epochs, validation, ".-", label="Validation")
+        right.plot(epochs, 100 * accuracy, ".-", color="C1")
+        for axes, name in ((left, "Cross-entropy (nats)"), (right, "Validation balanced accuracy (%)")):
+            axes.axvline(record.best_epoch, ls=":", color="grey", label="Epoch kept")
+            axes.set(xlabel="Epoch", ylabel=name)
+            axes.locator_params(axis="x", integer=True)
+        left.legend()
+        return svg_of(figure)
+
+
+def cochleagrams(images: dict[str, Floats], centres_hz: np.ndarray, seconds: float) -> str:
+    columns = min(3, len(images))
+    rows = math.ceil(len(images) / columns)
+    with new_figure(_WIDTH, 0.4 + 2 * rows) as figure:
+        for place, (label, image) in enumerate(images.items(), 1):
+            axes = figure.add_subplot(rows, columns, place, title=short(label))
+            picture = draw_cochleagram(axes, image, centres_hz, seconds)
+            picture.set_clim(20, 85)
+        figure.colorbar(picture, ax=figure.axes, label="Level (dB; the mean is 60)", aspect=12 * rows)
+        return svg_of(figure)
+
+
+def noise(rows: list[dict[str, Any]]) -> str:
+    clean, *mixed = rows
+    with new_figure(*_HALF) as figure:
+        axes = figure.subplots()
+        axes.plot([row["snr_db"] for row in mixed], [100 * row["vessel_recall"] for row in mixed], "o-", label="With background", clip_on=False)
+        axes.axhline(100 * clean["vessel_recall"], ls=":", color="grey", label="As recorded")
+        axes.set(xlabel="Signal-to-noise ratio (dB)", ylabel="Vessel classes' mean recall (%)", ylim=(0, 102))
+        axes.legend()
+        return svg_of(figure)
+
+
+def comparison(results: Sequence[dict[str, Any]]) -> str:
+    names = [f"{short(one['recipe'], 30)}, {one['front_end']}, {short(one['subset'])}" for one in results]
+    splits = [one["split"].replace(" [indicative]", "") for one in results]
+    rows, kinds = list(dict.fromkeys(names)), list(dict.fromkeys(splits))
+    with new_figure(_WIDTH, 1.4 + 0.24 * len(rows) * len(kinds)) as figure:
+        axes, bars, height = figure.subplots(), {}, 0.8 / len(kinds)
+        for one, name, split in zip(results, names, splits, strict=True):
+            place = rows.index(name) - 0.4 + (kinds.index(split) + 0.5) * height
+            bars[split] = axes.barh(place, 100 * one["balanced_accuracy"], height, color=colour(kinds.index(split)))
+            if one["interval"]:
+                axes.plot(100 * np.array(one["interval"]), [place, place], color="k")
+        axes.set_yticks(range(len(rows)), rows)
+        axes.set(xlabel="Balanced accuracy (%), with its 95% interval", xlim=(0, 100), ylim=(len(rows) - 0.5, -0.5))
+        figure.legend(bars.values(), bars.keys(), loc="outside upper center", ncols=2)
+        return svg_of(figure)

@@ -1,0 +1,108 @@
+"""How well events find passages, on one stream spliced from held-out recordings with background between them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import cycle, pairwise
+from typing import Any
+
+import numpy as np
+
+from uatr.arrays import evenly
+from uatr.data.store import FeatureStore, Piece
+from uatr.evaluation.waveforms import samples_of
+from uatr.runtime.classifier import Classifier
+from uatr.runtime.events import ARRIVE_S, Event, EventTracker
+
+HOP_S = 1.0
+_PAUSE_S = 60
+_LONGEST_S = 300
+_MOST_PASSAGES = 40
+
+
+@dataclass
+class PassageCounts:
+    """Counts, so that folds can be added up."""
+
+    passages: int = 0
+    right_class: int = 0
+    delays_s: list[float] = field(default_factory=list)
+    """For each passage found, from its start until an event was open."""
+    false_alarms: int = 0
+    background_s: float = 0.0
+    window_changes: int = 0
+    event_changes: int = 0
+
+    def figures(self) -> dict[str, Any]:
+        return {
+            "passages": self.passages,
+            "found": len(self.delays_s),
+            "right_class": self.right_class,
+            "median_delay_s": float(np.median(self.delays_s)) if self.delays_s else None,
+            "false_alarms": self.false_alarms,
+            "background_hours": self.background_s / 3600,
+            "false_alarms_per_hour": 3600 * self.false_alarms / self.background_s,
+            "window_changes": self.window_changes,
+            "event_changes": self.event_changes,
+        }
+
+
+def _spliced(store: FeatureStore, test: list[Piece], no_vessel: tuple[str, ...]) -> Iterator[tuple[Piece, bool]]:
+    """Pieces in order, each with whether it is a vessel. Background is repeated where it runs short."""
+    frames = store.settings.step_frames
+    quiet = [piece for piece in test if store.recordings[piece.recording].label in no_vessel]
+    vessels = [
+        piece._replace(end=min(piece.end, piece.start + frames(_LONGEST_S)))
+        for piece in test
+        if store.recordings[piece.recording].label not in no_vessel and piece.end - piece.start >= frames(ARRIVE_S)
+    ]
+    if not (quiet and vessels):
+        return
+    pauses = cycle(
+        Piece(number, at, min(end, at + frames(_PAUSE_S))) for number, start, end in quiet for at in range(start, end, frames(_PAUSE_S))
+    )
+    for passage in [*evenly(vessels, _MOST_PASSAGES), None]:
+        left = frames(_PAUSE_S)
+        while left > 0:
+            pause = next(pauses)
+            left -= pause.end - pause.start
+            yield pause, False
+        if passage:
+            yield passage, True
+
+
+def count_passages(classifier: Classifier, store: FeatureStore, test: list[Piece], channel: int, counts: PassageCounts) -> None:
+    """Add this test side's to `counts`. A side without both background and long enough passages adds nothing."""
+    rate_hz = store.settings.sample_rate_hz
+    stream, tracker = classifier.stream(rate_hz, hop_s=HOP_S), EventTracker(classifier.card, HOP_S)
+    truth, labels, position_s = [], [], 0.0
+    heard: list[tuple[Event, float]] = []
+    for piece, is_vessel in _spliced(store, test, classifier.card.no_vessel):
+        samples = samples_of(store, piece, channel)
+        start_s, position_s = position_s, position_s + len(samples) / rate_hz
+        if is_vessel:
+            truth.append((start_s, position_s, store.recordings[piece.recording].label))
+        else:
+            counts.background_s += position_s - start_s
+        for window in stream.push(samples):
+            labels.append(window.label)
+            heard += [(event, window.end_s) for event in tracker.push(window)]
+    heard += [(event, position_s) for event in tracker.finish()]
+    announced_s = {event.number: at_s for event, at_s in heard if event.state == "open"}
+    events = [event for event, _ in heard if event.state == "close"]
+
+    def shared_s(event: Event, start_s: float, end_s: float) -> float:
+        return min(event.end_s, end_s) - max(event.start_s, start_s)
+
+    for start_s, end_s, label in truth:
+        counts.passages += 1
+        best = max(events, key=lambda event: shared_s(event, start_s, end_s), default=None)
+        over = [event for event in events if shared_s(event, start_s, end_s) > 0]
+        if best and sum(shared_s(event, start_s, end_s) for event in over) >= (end_s - start_s) / 2:
+            counts.delays_s.append(max(0, announced_s[over[0].number] - start_s))
+            counts.right_class += best.label == label
+    # An event is a false alarm where most of it lies outside every passage.
+    counts.false_alarms += sum(
+        sum(max(0, shared_s(event, *passage[:2])) for passage in truth) < (event.end_s - event.start_s) / 2 for event in events
+    )
+    counts.window_changes += sum(first != second for first, second in pairwise(labels))
+    counts.event_changes += len({time_s for event in events for time_s in (event.start_s, event.end_s)})

@@ -1,0 +1,88 @@
+"""What a model said about labelled windows. Every score and figure is computed from this."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uatr.arrays import Floats
+from uatr.data.recordings import Recording
+from uatr.data.store import FeatureStore, Piece
+from uatr.labels import UNKNOWN
+from uatr.runtime.classifier import WindowResult
+from uatr.runtime.decision import Calibration
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Each array has one row per window."""
+
+    labels: list[str]
+    recordings: list[Recording]
+    recording: NDArray[np.intp]
+    start_s: NDArray[np.float64]
+    """Within the recording."""
+    probabilities: Floats
+    """[window, class]. All zero where the runner said `no_signal`."""
+    unknown: NDArray[np.bool_]
+
+    @property
+    def truth(self) -> NDArray[np.intp]:
+        places = {label: place for place, label in enumerate(self.labels)}
+        return np.array([places.get(item.label, -1) for item in self.recordings])[self.recording]
+
+    @property
+    def predicted(self) -> NDArray[np.intp]:
+        """The most likely class, whether or not the window is unknown. `no_signal` comes after the last class."""
+        return np.where(self.probabilities.any(axis=1), self.probabilities.argmax(axis=1), len(self.labels))
+
+    @property
+    def units(self) -> NDArray[np.intp]:
+        """Each window's vessel or group, numbered from 0."""
+        numbers = np.unique([item.unit for item in self.recordings], return_inverse=True)[1]
+        return np.unique(numbers[self.recording], return_inverse=True)[1]
+
+    def only(self, rows: np.ndarray) -> "Predictions":
+        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return dataclasses.replace(self, **arrays)  # type: ignore[arg-type]
+
+    def per_recording(self) -> "Predictions":
+        """One row for each recording, with the mean of its windows' probabilities."""
+        _, first, owner, counts = np.unique(self.recording, return_index=True, return_inverse=True, return_counts=True)
+        sums = np.zeros((len(first), len(self.labels)), np.float32)
+        np.add.at(sums, owner, self.probabilities)
+        unknown = np.bincount(owner, self.unknown) > counts / 2
+        return dataclasses.replace(self.only(first), probabilities=sums / counts[:, None], unknown=unknown)
+
+
+def from_logits(store: FeatureStore, windows: list[Piece], logits: Floats, calibration: Calibration) -> Predictions:
+    probabilities = calibration.probabilities(logits, len(store.labels))
+    return Predictions(store.labels, store.recordings, *_places(store, windows), probabilities, calibration.is_unknown(logits))
+
+
+def _places(store: FeatureStore, windows: list[Piece]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    table = np.array(windows)
+    return table[:, 0], table[:, 1] / store.settings.frame_rate_hz
+
+
+def from_results(
+    labels: Sequence[str], recordings: list[Recording], results: list[tuple[int, WindowResult]]
+) -> Predictions:
+    """From the runner's results, each with the number of its recording."""
+    return Predictions(
+        list(labels),
+        recordings,
+        np.array([number for number, _ in results]),
+        np.array([result.start_s for _, result in results]),
+        np.array([[result.scores.get(label, 0) for label in labels] for _, result in results], np.float32),
+        np.array([result.label == UNKNOWN for _, result in results]),
+    )
+
+
+def pooled(parts: list[Predictions]) -> Predictions:
+    """The folds of one store as one."""
+    names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
+    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return dataclasses.replace(parts[0], **arrays)  # type: ignore[arg-type]

@@ -1,0 +1,54 @@
+"""Going back from a stored window to its audio, for the tests that change the waveform or use the runner's path."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from uatr.arrays import Floats
+from uatr.audio.files import seconds_of
+from uatr.audio.resample import Resampler
+from uatr.data.recordings import Recording, Span, read_spans
+from uatr.data.store import FeatureStore, Piece
+from uatr.evaluation.predictions import Predictions, from_results
+from uatr.runtime.classifier import Classifier
+
+
+def has_audio(store: FeatureStore, pieces: list[Piece]) -> bool:
+    return all(Path(store.recordings[number].spans[0].path).exists() for number in {piece.recording for piece in pieces})
+
+
+def samples_of(store: FeatureStore, piece: Piece, channel: int) -> Floats:
+    """A piece's audio at the front end's rate, without its offset."""
+    settings = store.settings
+    count = (piece.end - piece.start - 1) * settings.hop_samples + settings.frame_samples
+    spans = _stretch(store.recordings[piece.recording], piece.start / settings.frame_rate_hz, count / settings.sample_rate_hz)
+    rate_hz, blocks = read_spans(tuple(spans), channel)
+    samples = Resampler(rate_hz, settings.sample_rate_hz).push(np.concatenate(list(blocks)), last=True)[:count]
+    return np.pad(samples, (0, count - len(samples)))
+
+
+def _stretch(item: Recording, skip_s: float, seconds: float) -> Iterator[Span]:
+    for path, start_s, end_s in item.spans:
+        length_s = (seconds_of(path) if end_s is None else end_s) - start_s
+        if skip_s < length_s:
+            taken_s = min(seconds, length_s - skip_s)
+            yield Span(path, start_s + skip_s, start_s + skip_s + taken_s)
+            if (seconds := seconds - taken_s) < 1e-9:
+                return
+        skip_s = max(0, skip_s - length_s)
+
+
+def through_runner(classifier: Classifier, store: FeatureStore, windows: list[Piece], channel: int) -> Predictions:
+    """`windows`, from their audio files by the path that the board takes."""
+    wanted = defaultdict(set)
+    for window in windows:
+        wanted[window.recording].add(window.start)
+    results = []
+    for number, starts in wanted.items():
+        rate_hz, blocks = read_spans(store.recordings[number].spans, channel)
+        for result in classifier.stream(rate_hz, source=store.recordings[number].name).over(blocks):
+            if store.settings.step_frames(result.start_s) in starts:
+                results.append((number, result))
+    return from_results(store.labels, store.recordings, results)

@@ -1,0 +1,173 @@
+"""A run folder. It remembers its data and recipe, and refuses to hand out what is older than they are."""
+
+import dataclasses
+import logging
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from uatr.data.claims import Claim, claim_for
+from uatr.data.extract import read_shards
+from uatr.data.prepare import Listing, Prepared
+from uatr.data.recordings import SIDES, Recording, Span
+from uatr.data.splits import Split
+from uatr.data.store import FeatureStore, Piece
+from uatr.defaults import DEFAULT_RUN
+from uatr.errors import UatrError
+from uatr.model_record import ModelRecord, read_record
+from uatr.recipe import BUILT_IN, Recipe, changes_in, recipe_from
+from uatr.settings import from_table
+from uatr.storage import csv_rows, fingerprint, read_json, write_json, write_text
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+REQUEST, INDEX, SHARDS = "run.json", "features.json", "features"
+KERAS, TFLITE, START, CHECKPOINT = "model.keras", "model.tflite", "start.keras", "checkpoint.npz"
+METRICS, REPORT = "metrics.json", "report.html"
+FOLDS, FINAL, SIMULATED, COMPARE = "folds", "final", "simulated", "compare"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What `make features` was last asked for."""
+
+    data: str = ""
+    """An absolute path, or nothing for the simulated set in the run folder."""
+    recipe: str = "edge"
+    channel: int = 1
+
+    @classmethod
+    def read(cls, folder: Path) -> "Request | None":
+        return from_table(cls, read_json(folder / REQUEST, version=FORMAT)) if (folder / REQUEST).exists() else None
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / REQUEST, dataclasses.asdict(self), version=FORMAT)
+
+    def data_path(self, folder: Path) -> Path:
+        return Path(self.data) if self.data else folder / SIMULATED
+
+
+def save_features(
+    folder: Path, request: Request, changes: dict[str, Any], listing: Listing, prepared: Prepared, split: Split
+) -> "Run":
+    """Make the features current. The index is written last."""
+    store, rate_hz = prepared.store, prepared.store.settings.frame_rate_hz
+    recipe = recipe_from(changes)
+    sides = {side: getattr(split, side) for side in SIDES}
+    stamp = fingerprint(prepared.keys, store.recordings, sides)
+    write_text(folder / "skipped.txt", "".join(f"{fault}\n" for fault in prepared.skipped))
+    with csv_rows(folder / "split.csv", ["recording", "label", "vessel", "group", "side", "start_s", "end_s"]) as write:
+        for side, pieces in sides.items():
+            for number, start, end in pieces:
+                item = store.recordings[number]
+                times = (round(item.spans[0].start_s + frame / rate_hz, 2) for frame in (start, end))
+                write([item.name, item.label, item.vessel, item.group, side, *times])
+    index = {
+        "request": dataclasses.asdict(request),
+        "recipe": dataclasses.asdict(recipe),
+        "changes": fingerprint(changes),
+        "listing": listing.stamp(),
+        "stamp": stamp,
+        "simulated": listing.data.simulated,
+        "keys": prepared.keys,
+        "recordings": store.recordings,
+        "split": {**sides, "notes": split.notes},
+    }
+    write_json(folder / INDEX, index, version=FORMAT, indent=None)
+    return Run(folder, request, recipe, store, split, listing.data.simulated, stamp)
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    request: Request
+    recipe: Recipe
+    store: FeatureStore
+    split: Split
+    simulated: bool
+    features_stamp: str
+
+    @property
+    def stamp(self) -> str:
+        """Changes with the features, the split and the recipe."""
+        return fingerprint(self.features_stamp, dataclasses.asdict(self.recipe))
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        """The run's features, if its data and recipe are as they were. If those are gone, what is stored serves."""
+        again = f"Run `{make('features', folder)}`, which computes only what has changed."
+        request = Request.read(folder)
+        if request is None or not (folder / INDEX).exists():
+            raise UatrError(f"There are no features in {folder}.", f"Run `{make('features', folder)} DATA=PATH` first.")
+        index = read_json(folder / INDEX, version=FORMAT)
+        if index["request"] != dataclasses.asdict(request):
+            raise UatrError(f"The last `make features` in {folder} did not finish.", again)
+        recipe = stored = from_table(Recipe, index["recipe"])
+        if request.recipe not in BUILT_IN and Path(request.recipe).is_file():
+            if fingerprint(changes := changes_in(request.recipe)) != index["changes"]:
+                recipe = recipe_from(changes, request.recipe)
+            if (recipe.data, recipe.split, recipe.front_end) != (stored.data, stored.split, stored.front_end):
+                raise UatrError(f"{request.recipe} has changed since the features were made.", again)
+        data = request.data_path(folder)
+        if not data.exists():
+            log.warning("%s is not there, so the stored features are used unchecked.", data)
+        elif Listing.of(data, recipe, request.channel, ignore=folder).stamp() != index["listing"]:
+            raise UatrError(f"The data in {data} has changed since the features were made.", again)
+
+        shards = read_shards(folder / SHARDS)
+        if not shards.keys() >= set(index["keys"]):
+            raise UatrError(f"Some features in {folder / SHARDS} are missing or cut short.", again)
+        recordings = [Recording(name, tuple(map(Span._make, spans)), *rest) for name, spans, *rest in index["recordings"]]
+        store = FeatureStore(folder.resolve() / SHARDS, recipe.front_end, recordings, [shards[key] for key in index["keys"]])
+        train, validation, test = ([Piece(*piece) for piece in index["split"][side]] for side in SIDES)
+        split = Split(train, validation, test, index["split"]["notes"])
+        return cls(folder, request, recipe, store, split, index["simulated"], index["stamp"])
+
+    def start(self) -> ModelRecord | None:
+        """The model that this run trains on from."""
+        return read_record(self.folder / START) if (self.folder / START).exists() else None
+
+    def start_weights(self) -> str:
+        return start.weights if (start := self.start()) else ""
+
+    def current_record(self, path: Path) -> ModelRecord | None:
+        """The record of the model at `path`, if it is whole and was trained on these features with this recipe."""
+        with suppress(UatrError):
+            record = read_record(path)
+            if (record.stamp, record.start) == (self.stamp, self.start_weights()):
+                return record
+        return None
+
+    def forget_outdated_scores(self) -> None:
+        record = self.current_record(self.folder / KERAS)
+        with suppress(UatrError, OSError):
+            if record and read_json(self.folder / METRICS, version=FORMAT)["model"]["weights"] == record.weights:
+                return
+        for name in (METRICS, REPORT):
+            (self.folder / name).unlink(missing_ok=True)
+
+    def model_folder(self, *, final: bool = False) -> Path:
+        return self.folder / FINAL if final else self.folder
+
+    def trained(self, *, final: bool = False) -> Path:
+        """The path of a `model.keras` that is up to date."""
+        path, remedy = self.model_folder(final=final) / KERAS, f"Run `{make('final' if final else 'train', self.folder)}`"
+        if not path.exists():
+            raise UatrError(f"There is no trained model in {path.parent}.", f"{remedy} first.")
+        if not self.current_record(path):
+            read_record(path)  # says so if it is damaged
+            raise UatrError(f"{path} was trained before the data or the recipe changed.", f"{remedy} again.")
+        return path
+
+    def claim(self, splits: list[Split]) -> Claim:
+        start = self.start()
+        simulated = self.simulated or bool(start and start.simulated)
+        return claim_for(self.store, splits, self.recipe, simulated=simulated, heard=start.heard if start else ())
+
+
+def make(target: str, folder: Path) -> str:
+    """The command to name in a message."""
+    return f"make {target}" + (f" RUN={shlex.quote(str(folder))}" if folder != DEFAULT_RUN else "")

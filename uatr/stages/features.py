@@ -1,0 +1,57 @@
+"""`make features`: bring a run's features and its split up to date."""
+
+import logging
+from pathlib import Path
+
+from uatr.data import review
+from uatr.data.extract import prune
+from uatr.data.prepare import Listing, prepare, require_classes
+from uatr.data.recordings import SIDES
+from uatr.data.simulator import write_data_set
+from uatr.data.splits import make_split
+from uatr.errors import UatrError
+from uatr.parallel import Workers
+from uatr.recipe import BUILT_IN, changes_in, recipe_from
+from uatr.run import KERAS, SHARDS, SIMULATED, TFLITE, Request, make, save_features
+from uatr.storage import locked
+
+log = logging.getLogger(__name__)
+
+
+def requested(folder: Path, data: Path | None, recipe: str | None, channel: int | None) -> Request:
+    """What is not given stays as the run remembers it."""
+    before = Request.read(folder)
+    if not (data or before) and any((folder / name).exists() for name in (KERAS, TFLITE)):
+        raise UatrError(f"{folder} holds a model, which a run on simulated audio would replace.", "Give DATA, or another RUN.")
+    before = before or Request()
+    if recipe and recipe not in BUILT_IN:
+        recipe = str(Path(recipe).expanduser().resolve())
+    return Request(str(data.absolute()) if data else before.data, recipe or before.recipe, channel or before.channel)
+
+
+def make_features(folder: Path, request: Request, workers: Workers) -> str:
+    changes = changes_in(request.recipe)
+    recipe = recipe_from(changes, request.recipe)
+    if not request.data:
+        log.warning("No DATA was given, so this run uses simulated audio. Its scores say nothing about real vessels.")
+        if not (folder / SIMULATED / "manifest.csv").exists():
+            write_data_set(folder / SIMULATED)
+    listing = Listing.of(request.data_path(folder), recipe, request.channel, ignore=folder)
+    require_classes(listing.data)
+    log.info("Found %d recordings; the layout is %s.", len(listing.keys), listing.data.layout)
+    with locked(folder):
+        request.write(folder)
+        prepared = prepare(listing, folder.resolve() / SHARDS, recipe, workers)
+        store, split = prepared.store, make_split(prepared.store, recipe.split)
+        for note in split.notes:
+            log.warning("%s", note)
+        run = save_features(folder, request, changes, listing, prepared, split)
+        prune(folder / SHARDS, set(listing.keys))
+        run.forget_outdated_scores()
+    sizes = ", ".join(f"{len(store.windows(getattr(split, side)))} {side}" for side in SIDES)
+    return (
+        f"{review.summary_table(review.summarise(store.surveyed()))}\n"
+        f"Windows: {sizes}. The test is on {run.claim([split]).headline()}.\n"
+        f"{len(store.recordings)} recordings ready ({prepared.computed} newly computed), {len(prepared.skipped)} skipped. "
+        f"Next: {make('train', folder)}"
+    )

@@ -1,0 +1,112 @@
+"""From a trained network to the board's model file."""
+
+import dataclasses
+import tempfile
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+import uatr
+from uatr.arrays import evenly
+from uatr.data.store import FeatureStore, Piece
+from uatr.errors import UatrError
+from uatr.frontend.inputs import network_inputs
+from uatr.quiet import quiet
+from uatr.runtime.classifier import Classifier
+from uatr.runtime.model_file import ModelCard, ModelFile
+from uatr.runtime.self_test import run_self_test
+from uatr.training.sampler import Inputs, Sampler
+from uatr.training.trained import Trained
+
+MIN_AGREEMENT = 0.95
+MAX_ACCURACY_LOST = 0.02
+_RANGE_WINDOWS = 256
+_CHECK_WINDOWS = 1_000
+# Past this many, the digests of what the model has heard would outweigh its network.
+_MAX_HEARD = 4_000
+
+
+def to_flatbuffer(network: Any, precision: str, examples: list[Inputs]) -> bytes:
+    """`examples` set the ranges of int8's activations. Each is a batch of one."""
+    # Through a saved model, because the converter's other ways in leave the batch dynamic or cannot calibrate.
+    signature = {name: tf.TensorSpec((1, *tensor.shape[1:]), name=name) for name, tensor in network.input.items()}
+    with tempfile.TemporaryDirectory() as folder, quiet():
+        network.export(folder, input_signature=[signature], verbose=False)
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder)
+        if precision != "float32":
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        if precision == "float16":
+            converter.target_spec.supported_types = [tf.float16]
+        if precision == "int8":
+            converter.representative_dataset = lambda: iter(examples)
+            converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+            converter.inference_input_type = converter.inference_output_type = tf.int8
+        return bytes(converter.convert())
+
+
+def convert(trained: Trained, store: FeatureStore, training: list[Piece], precision: str) -> ModelFile:
+    record, recipe = trained.record, trained.record.recipe
+    sampler = Sampler(store, training, recipe)
+    batches = [sampler.batch(number)[0] for number in range(-(-_RANGE_WINDOWS // recipe.training.batch_size))]
+    examples = [
+        {name: values[row : row + 1] for name, values in batch.items()}
+        for batch in batches
+        for row in range(recipe.training.batch_size)
+    ]
+    provenance = {
+        "uatr": uatr.__version__,
+        "tensorflow": tf.__version__,
+        "exported": datetime.now(UTC).isoformat(timespec="seconds"),
+        "weights": record.weights,
+        "parameters": trained.network.count_params(),
+        "recipe": dataclasses.asdict(recipe),
+        "heard": record.heard if len(record.heard) <= _MAX_HEARD else None,
+    }
+    card = ModelCard(
+        record.labels,
+        tuple(label for label in record.labels if label in recipe.data.no_vessel),
+        recipe.front_end,
+        recipe.min_sample_rate_hz,
+        record.calibration,
+        record.simulated,
+        precision,
+        provenance,
+    )
+    untested = ModelFile(to_flatbuffer(trained.network, precision, examples[:_RANGE_WINDOWS]), card)
+    return ModelFile(untested.network, dataclasses.replace(card, self_test=run_self_test(Classifier(untested))))
+
+
+@dataclass(frozen=True)
+class Agreement:
+    windows: int
+    share: float
+    accuracy_lost: float
+
+    def require(self, precision: str) -> None:
+        if self.share < MIN_AGREEMENT or self.accuracy_lost > MAX_ACCURACY_LOST:
+            finer = "float16" if precision == "int8" else "float32"
+            raise UatrError(
+                f"The {precision} model {self}. The limits are {MIN_AGREEMENT:.0%} and "
+                f"{100 * MAX_ACCURACY_LOST:g} points, so nothing was written.",
+                f"Train for longer, or export with `make export-tflite PRECISION={finer}`.",
+            )
+
+    def __str__(self) -> str:
+        return (
+            f"agrees with Keras on {self.share:.1%} of {self.windows} validation windows, "
+            f"and its accuracy there differs by {-100 * self.accuracy_lost + 0:+.1f} points"
+        )
+
+
+def agreement(classifier: Classifier, trained: Trained, store: FeatureStore, validation: list[Piece]) -> Agreement:
+    # Overlapping, so that on a small validation side one borderline window is not worth several points.
+    windows = evenly(store.windows(validation, hop_s=store.settings.window_s / 16), _CHECK_WINDOWS)
+    classes, truth = len(store.labels), store.classes(windows)
+    expected = trained.score.stored(store, windows)[:, :classes].argmax(axis=1)
+    inputs = (network_inputs(store.read(window.recording, window.start), store.settings) for window in windows)
+    found = np.array([classifier.network(one)[:classes].argmax() for one in inputs])
+    lost = np.mean(expected == truth) - np.mean(found == truth)
+    return Agreement(len(windows), float(np.mean(found == expected)), float(lost))
