@@ -29,5 +29,5 @@ def run(arguments: Namespace) -> None:
     folder, workers = arguments.run / COMPARE, options.workers(arguments)
     output = folder / "results" / (arguments.plan.stem if arguments.plan else "default")
     with locked(folder):
-        results = results_of(rows_of(plan, data, channel, folder, workers), workers)
+        results = results_of(plan, rows_of(plan, data, channel, folder, workers), output, workers)
         print(f"{write_comparison(results, output)}\n\nThe tables and their plot are in {output}.")

@@ -18,6 +18,7 @@ from uatr.evaluation.metrics import scores
 from uatr.labels import tidy
 from uatr.parallel import Workers
 from uatr.recipe import Recipe, merged, recipe_from
+from uatr.run import REPORT
 from uatr.settings import from_table, read_toml, require
 from uatr.storage import fingerprint
 
@@ -38,6 +39,8 @@ class Plan:
     seeds: tuple[int, ...] = (0,)
     """Of training. The folds stay the same."""
     control: bool = True
+    reports: tuple[str, ...] = ()
+    """The front ends whose rows also get a report with figures, from their first seed."""
     data: dict[str, Any] = field(default_factory=dict)
     split: dict[str, Any] = field(default_factory=dict)
 
@@ -49,6 +52,19 @@ class Plan:
     @classmethod
     def read(cls, path: Path) -> "Plan":
         return from_table(cls, read_toml(path))
+
+    def variants(self) -> list[tuple[str, Recipe]]:
+        """Each row's name and recipe, for one subset."""
+        named = [
+            (name, merged(changes, {"front_end": {"kind": kind}} if kind else {}))
+            for name, changes in self.recipes.items()
+            for kind in self.front_ends or [""]
+        ] + [(CONTROL, {"base": "paper", "front_end": {"kind": "log-mel"}})] * self.control
+        return [
+            (name, recipe_from(merged(changes, {"data": self.data, "split": {**self.split, "by": by}}), f"Row {name}"))
+            for by in self.folds
+            for name, changes in named
+        ]
 
 
 @dataclass(frozen=True)
@@ -62,17 +78,7 @@ class Row:
 
 def rows_of(plan: Plan, data: Path, channel: int, folder: Path, workers: Workers) -> list[Row]:
     """Every row of the plan, with its features computed."""
-    variants = [
-        (name, merged(changes, {"front_end": {"kind": kind}} if kind else {}))
-        for name, changes in plan.recipes.items()
-        for kind in plan.front_ends or [""]
-    ] + [(CONTROL, {"base": "paper", "front_end": {"kind": "log-mel"}})] * plan.control
-    # All checked before any work starts.
-    recipes = [
-        (name, recipe_from(merged(changes, {"data": plan.data, "split": {**plan.split, "by": by}}), f"Row {name}"))
-        for by in plan.folds
-        for name, changes in variants
-    ]
+    recipes = plan.variants()  # all checked before any work starts
     stores: dict[str, tuple[FeatureStore, bool]] = {}
     rows = []
     for subset, (name, recipe) in itertools.product(plan.subsets, recipes):
@@ -110,7 +116,7 @@ def _subset(store: FeatureStore, subset: str) -> FeatureStore:
     return with_recordings(store, numbers)
 
 
-def results_of(rows: list[Row], workers: Workers) -> list[dict[str, Any]]:
+def results_of(plan: Plan, rows: list[Row], output: Path, workers: Workers) -> list[dict[str, Any]]:
     """Train what is not yet trained. Each measure is of the pooled folds, and then a mean over the seeds."""
     run_folds([fold for row in rows for folds in row.runs for fold in folds], workers)
     results = []
@@ -118,6 +124,12 @@ def results_of(rows: list[Row], workers: Workers) -> list[dict[str, Any]]:
         first = row.runs[0][0]
         claim = claim_for(first.store, [fold.split for fold in row.runs[0]], first.recipe, simulated=first.simulated)
         each = [scores(pooled_predictions(folds), first.recipe.data.no_vessel) for folds in row.runs]
+        report = ""
+        if row.front_end in plan.reports and row.name != CONTROL:
+            from uatr.evaluation.evaluate import report_on_folds
+
+            report = f"row-{len(results) + 1:02}/{REPORT}"
+            report_on_folds(f"{row.name}, {row.front_end}, subset {row.subset}", claim, row.runs[0], (output / report).parent)
         intervals = [one["intervals"]["balanced_accuracy"] for one in each if one["intervals"]]
         results.append(
             {
@@ -129,6 +141,7 @@ def results_of(rows: list[Row], workers: Workers) -> list[dict[str, Any]]:
                 "groups": sum(claim.test_groups.values()),
                 **{name: None if each[0][name] is None else float(np.mean([one[name] for one in each])) for name in MEASURES},
                 "interval": np.mean(intervals, axis=0).tolist() if intervals else None,
+                "report": report,
                 "seeds": [one["balanced_accuracy"] for one in each],
             }
         )

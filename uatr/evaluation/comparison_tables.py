@@ -15,7 +15,7 @@ Result = dict[str, Any]
 def write_comparison(results: list[Result], folder: Path) -> str:
     """Returns the text tables."""
     write_json(folder / "results.json", {"rows": results}, version=FORMAT)
-    columns = ["recipe", "front_end", "subset", "split", "folds", "groups", *MEASURES]
+    columns = ["recipe", "front_end", "subset", "split", "folds", "groups", *MEASURES, "report"]
     with csv_rows(folder / "results.csv", columns) as write:
         for result in results:
             write(result[column] for column in columns)

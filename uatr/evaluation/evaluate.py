@@ -1,12 +1,16 @@
 """Everything that can be said of a run's model, gathered into its report."""
 
 import logging
+from pathlib import Path
 
 from uatr.arrays import evenly
+from uatr.data.claims import Claim
 from uatr.data.review import ENOUGH_VESSELS, summarise
+from uatr.data.splits import Split
+from uatr.data.store import FeatureStore
 from uatr.errors import UatrError
 from uatr.evaluation import figures, robustness
-from uatr.evaluation.folds import finished_folds, pooled_predictions
+from uatr.evaluation.folds import Fold, finished_folds, pooled_predictions
 from uatr.evaluation.front_ends import centres_hz
 from uatr.evaluation.metrics import balanced_accuracy
 from uatr.evaluation.passages import PassageCounts, count_passages
@@ -37,7 +41,7 @@ def evaluate(run: Run) -> Report:
     found = from_logits(store, windows, trained.score.stored(store, windows), trained.record.calibration)
     main = Result("Keras", run.claim([run.split]), found, no_vessel)
     report = Report([main], list(run.split.notes))
-    _add_model(report, run, trained)
+    _add_model(report, run.store, run.split, trained, run.folder)
     if has_audio(store, run.split.test):
         _add_worse_audio(report, run, trained)
         _add_exported(report, run, trained, main)
@@ -48,9 +52,17 @@ def evaluate(run: Run) -> Report:
     return report
 
 
-def _add_model(report: Report, run: Run, trained: Trained) -> None:
-    store, settings = run.store, run.recipe.front_end
-    shown = evenly(store.windows(run.split.test), _EMBEDDED_WINDOWS)
+def report_on_folds(name: str, claim: Claim, folds: list[Fold], folder: Path) -> None:
+    """The folds' pooled scores, with the first fold's model as the one that is described."""
+    first = folds[0]
+    report = Report([Result(name, claim, pooled_predictions(folds), first.recipe.data.no_vessel)])
+    _add_model(report, first.store, first.split, Trained.load(first.folder / KERAS), first.folder)
+    report.write(folder, report.results[0])
+
+
+def _add_model(report: Report, store: FeatureStore, split: Split, trained: Trained, folder: Path) -> None:
+    settings = store.settings
+    shown = evenly(store.windows(split.test), _EMBEDDED_WINDOWS)
     if len(shown) > 4:
         points = trained.score.stored(store, shown, embedding=True)
         report.figures["embedding"] = figures.embedding(points, store.classes(shown), store.labels)
@@ -64,7 +76,7 @@ def _add_model(report: Report, run: Run, trained: Trained) -> None:
     report.extras["model"] = {
         "weights": trained.record.weights,
         "parameters": trained.network.count_params(),
-        "keras_bytes": (run.folder / KERAS).stat().st_size,
+        "keras_bytes": (folder / KERAS).stat().st_size,
         "keras_ms": 1000 * median_s(lambda: trained.score([examples[store.labels[0]]])),
     }
 

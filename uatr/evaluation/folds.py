@@ -48,7 +48,7 @@ class Fold:
 
     def result(self) -> FoldResult:
         saved = read_json(self.folder / _RESULT, version=FORMAT)
-        return FoldResult(np.array(saved["logits"], np.float32), Calibration(*saved["calibration"]), saved["best_epoch"])
+        return FoldResult(np.array(saved["logits"], np.float32), Calibration.from_json(saved["calibration"]), saved["best_epoch"])
 
     def predictions(self) -> Predictions:
         return from_logits(self.store, self.store.windows(self.split.test), *self.result()[:2])

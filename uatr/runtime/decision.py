@@ -1,6 +1,7 @@
 """From the network's logits to probabilities, and to the doubt that makes a window `unknown`."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,12 @@ class Calibration:
     """Fitted on windows that the network was not trained on."""
 
     temperature: float = 1.0
-    unknown_above: float | None = None
-    """The `strangeness` past which a window is unknown. None where the network has no output for that."""
+    unknown_above: tuple[float, ...] = ()
+    """For each class, the `strangeness` past which a window that is most like it is unknown. May be empty."""
+
+    @classmethod
+    def from_json(cls, values: list[Any]) -> "Calibration":
+        return cls(values[0], tuple(values[1]))
 
     def probabilities(self, logits: Floats, classes: int) -> Floats:
         """[..., output] → [..., class]."""
@@ -22,9 +27,9 @@ class Calibration:
         return weights / weights.sum(axis=-1, keepdims=True)
 
     def is_unknown(self, logits: Floats) -> np.ndarray:
-        if self.unknown_above is None:
+        if not self.unknown_above:
             return np.zeros(logits.shape[:-1], bool)
-        return strangeness(logits) > self.unknown_above
+        return strangeness(logits) > np.take(self.unknown_above, logits[..., :-1].argmax(axis=-1))
 
 
 def strangeness(logits: Floats) -> Floats:

@@ -11,6 +11,10 @@ from uatr.runtime.decision import Calibration, strangeness
 
 # A few held-out vessels that happen to be easy, or hard, must not drive the temperature to an extreme.
 _PRIOR = 0.1
+# However well the held-out windows are recognised, doubt this slight (odds of 1 to 6) is not `unknown`.
+_FLOOR_FOR_VESSELS = -1.8
+# Any empty sea resembles the simulated weather, and sustained `unknown` is an alarm, so here it takes even odds.
+_FLOOR_FOR_BACKGROUND = 0.0
 
 
 def balanced_weights(classes: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -26,12 +30,20 @@ def balanced_loss(logits: Floats, classes: NDArray[np.intp], temperature: float 
 
 
 def calibrate(logits: Floats, classes: NDArray[np.intp], labels: list[str], recipe: Recipe) -> Calibration:
-    """Temperature scaling (Guo et al., 2017), and a threshold that spares most held-out vessels."""
+    """Temperature scaling (Guo et al., 2017), and thresholds that spare most held-out windows."""
     own = logits[:, : len(labels)]
     best = minimize_scalar(lambda x: balanced_loss(own, classes, np.exp(x)) + _PRIOR * x**2, bounds=(-3, 3))
-    threshold = None
-    if recipe.training.unknown:
-        is_vessel = ~np.isin(labels, recipe.data.no_vessel)[classes]
-        doubt = strangeness(logits[is_vessel] if is_vessel.any() else logits)
-        threshold = float(np.quantile(doubt, 1 - recipe.training.unknown_share))
-    return Calibration(float(np.exp(best.x)), threshold)
+    thresholds = _thresholds(logits, classes, labels, recipe) if recipe.training.unknown else ()
+    return Calibration(float(np.exp(best.x)), thresholds)
+
+
+def _thresholds(logits: Floats, classes: NDArray[np.intp], labels: list[str], recipe: Recipe) -> tuple[float, ...]:
+    """One for the vessel classes and one for the rest, each from its own held-out windows."""
+    doubt, is_quiet = strangeness(logits), np.isin(labels, recipe.data.no_vessel)
+
+    def threshold(quiet: bool) -> float:
+        own = doubt[is_quiet[classes] == quiet]
+        floor = _FLOOR_FOR_BACKGROUND if quiet else _FLOOR_FOR_VESSELS
+        return max(floor, float(np.quantile(own, 1 - recipe.training.unknown_share))) if len(own) else floor
+
+    return tuple(map(threshold, is_quiet))

@@ -44,4 +44,4 @@ class Progress:
         if (version, found) != (FORMAT, stamp):
             return cls(stamp)
         epochs = [Epoch(*epoch) for epoch in history]
-        return cls(stamp, epochs, best_epoch, Calibration(*calibration), arrays[:count], arrays[count:])
+        return cls(stamp, epochs, best_epoch, Calibration.from_json(calibration), arrays[:count], arrays[count:])

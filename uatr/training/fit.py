@@ -63,7 +63,10 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
     steps = math.ceil(max(len(store.windows(split.train)), settings.min_epoch_windows) / settings.batch_size)
     shapes = {name: values.shape[1:] for name, values in samplers[0].batch(0)[0].items()}
     keras.utils.set_random_seed(settings.seed)
-    with strategy().scope():
+    devices = strategy()
+    if verbose and devices.num_replicas_in_sync > 1:
+        log.info("Training on %d devices.", devices.num_replicas_in_sync)
+    with devices.scope():
         network = build_network(recipe.network, shapes, samplers[0].outputs)
         if job.start:
             transfer(job.start, network, store.labels)

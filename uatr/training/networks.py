@@ -15,6 +15,8 @@ _MOMENTUM = 0.9
 _PAPER_SIDE = 224
 _PAPER_LAYERS = ((32, 7, 2), (64, 5, 1), (128, 3, 1), (256, 3, 1), (512, 3, 1))
 _DROPOUT = 0.3
+# The cochleagram's branch comes first. Of the branches, it holds up best on vessels that it has not heard.
+_COCHLEAGRAM_VOTES = 2
 
 
 def build_network(settings: NetworkSettings, shapes: Mapping[str, tuple[int, ...]], outputs: int) -> keras.Model:
@@ -28,19 +30,23 @@ def build_network(settings: NetworkSettings, shapes: Mapping[str, tuple[int, ...
 
 
 def branch_by_branch(network: keras.Model) -> keras.Model:
-    """The same weights, giving [branch, output]: each branch's own logits, whose mean is the network's.
+    """The same weights, giving [branch, output]: each branch's own logits, whose weighted mean is the network's.
 
     Each is trained to be right alone. Under one loss, the branch that best memorises the training vessels would
     leave the others nothing to learn.
     """
     embedding, dense = network.get_layer("embedding"), network.get_layer("logits")
     widths = [tensor.shape[-1] for tensor in keras.tree.flatten(embedding.input)]
-    masks = np.repeat(np.eye(len(widths), dtype=np.float32) * len(widths), widths, axis=1)
+    votes = np.array([_COCHLEAGRAM_VOTES] + [1] * (len(widths) - 1), np.float32)
+    masks = np.repeat(np.diag(votes.sum() / votes), widths, axis=1)
     return keras.Model(network.input, dense(layers.Lambda(lambda joined: joined[:, None] * masks)(embedding.output)))
 
 
 def _conv(x: Tensor, filters: float, kernel: Any, strides: Any = 1) -> Tensor:
-    x = layers.Conv2D(max(2, round(filters)), kernel, strides=strides, padding="same", use_bias=False)(x)
+    return _activated(layers.Conv2D(round(filters), kernel, strides=strides, padding="same", use_bias=False)(x))
+
+
+def _activated(x: Tensor) -> Tensor:
     return layers.ReLU()(layers.BatchNormalization(momentum=_MOMENTUM)(x))
 
 
@@ -59,30 +65,33 @@ def _paper(x: Tensor, width: float) -> Tensor:
 
 def _cochleagram(x: Tensor, width: float) -> Tensor:
     """Pooled over all time but only a little frequency, so that it keeps track of where a feature is."""
-    x = _conv(x, 16 * width, 7, 4)
-    x = _conv(x, 24 * width, (5, 3), 2)
-    x = _conv(x, 32 * width, 3, (2, 1))
+    x = _pool(_conv(x, 16 * width, 7, (3, 4)), 4, 1)
+    x = _conv(x, 24 * width, (5, 3), (2, 1))
+    x = _conv(x, 32 * width, 3, 2)
     return _pool(x, x.shape[1], 2)
 
 
-def _along_frequency(x: Tensor) -> Tensor:
-    return layers.Reshape((x.shape[1], 1, x.shape[2]))(x)
-
-
 def _profile(x: Tensor, width: float) -> Tensor:
-    x = _conv(_along_frequency(x), 16 * width, (7, 1), (2, 1))
-    return _pool(_conv(x, 24 * width, (5, 1), (2, 1)), 4, 1)
+    return _activated(layers.Dense(round(96 * width), use_bias=False)(layers.Flatten()(x)))
 
 
 def _modulation(x: Tensor, width: float) -> Tensor:
-    x = _conv(_along_frequency(x), 16 * width, (7, 1), (2, 1))
-    return _pool(_conv(x, 24 * width, (5, 1), (2, 1)), 8, 1)
+    x = _as_image(x)
+    for _ in range(3):
+        x = _conv(x, 32 * width, (5, 1), (2, 1))
+    return _pool(x, 8, 1)
 
 
 def _lines(x: Tensor, width: float) -> Tensor:
-    x = _conv(_along_frequency(x), 16 * width, (11, 1), (4, 1))
-    x = _conv(x, 24 * width, (9, 1), (4, 1))
-    return _pool(x, max(1, x.shape[1] // 4), 1)
+    x = layers.MaxPooling2D((2, 1))(_conv(_as_image(x), 24 * width, (17, 1), (2, 1)))
+    x = _conv(x, 32 * width, (9, 1), (4, 1))
+    x = _conv(x, 32 * width, (5, 1), (2, 1))
+    return _pool(x, max(1, x.shape[1] // 3), 1)
+
+
+def _as_image(x: Tensor) -> Tensor:
+    """One column wide, because an Edge TPU convolves in two dimensions only."""
+    return layers.Reshape((x.shape[1], 1, x.shape[2]))(x)
 
 
 _SIDE_BRANCHES = {"profile": _profile, "modulation": _modulation, "lines": _lines}

@@ -1,0 +1,145 @@
+import shutil
+import subprocess
+import sys
+
+import crowsetta
+import numpy as np
+import pytest
+from conftest import AWKWARD_NAMES
+from support import free_port, noise, read_csv, refusal, scene, uatr, wait_until, write_audio, write_text
+
+from uatr.run import Run
+from uatr.storage import as_text, from_text
+
+DAY = scene(("background", 20), ("tug", 60), ("background", 40), ("cargo", 28), ("background", 32))
+
+
+@pytest.fixture
+def archive(tmp_path):
+    """Three consecutive SoundTrap files over midnight, in folders by day. The tug is in the first two."""
+    names = ["2026-12-31/6742.261231235900.wav", "2027-01-01/6742.270101000000.wav", "2027-01-01/6742.270101000100.flac"]
+    for name, samples in zip(names, np.split(DAY, 3), strict=True):
+        write_audio(tmp_path / "archive" / name, samples)
+    return tmp_path / "archive"
+
+
+def analyze(archive, model, output, *options):
+    return uatr("analyze", archive, "--model", model, "--output", output, "--jobs", 1, *options)
+
+
+def results(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("[!.]*.*") if ".cache" not in path.parts}
+
+
+def test_a_passage_is_followed_across_files_and_summed_by_day(archive, model, tmp_path):
+    write_text(archive / "broken.wav", "x")
+    write_audio(archive / "slow.wav", noise(9), 2000)
+    said = analyze(archive, model, tmp_path / "out", "--pictures")
+    assert "broken.wav cannot be read" in said.err
+    assert "slow.wav is sampled at 2 kHz" in said.err
+    assert "3 files analysed, 2 skipped: 45 windows, 2 passages" in said.out
+    tug, cargo = read_csv(tmp_path / "out/events.csv")
+    assert (tug["label"], tug["time"], tug["end_time"]) == ("tug", "2026-12-31T23:59:20.000Z", "2027-01-01T00:00:20.000Z")
+    assert (tug["file"][-10:], tug["end_file"][-10:], cargo["start_s"]) == ("235900.wav", "000000.wav", "0.0")
+    summary = [(row["day"], row["label"], row["passages"], round(3600 * float(row["hours"]))) for row in read_csv(tmp_path / "out/summary.csv")]
+    assert summary == [("2026-12-31", "tug", "1", 40), ("2027-01-01", "cargo", "1", 28), ("2027-01-01", "tug", "0", 20)]
+    assert len(list(tmp_path.glob("out/pictures/*/*.png"))) == 3
+    analyze(archive, model, tmp_path / "out", "--zone", "UTC+2")
+    assert read_csv(tmp_path / "out/events.csv")[0]["time"] == "2026-12-31T21:59:20.000Z"
+
+
+def test_two_recorders_passages_are_never_joined(model, tmp_path):
+    for name in ("1111.270101000000.wav", "2222.270101000024.wav", "one.wav", "one.flac"):
+        write_audio(tmp_path / "archive" / name, scene(("tug", 24)))
+    analyze(tmp_path / "archive", model, tmp_path / "out")
+    assert len(read_csv(tmp_path / "out/events.csv")) == len(list(tmp_path.glob("out/audacity/*.txt"))) == 4
+
+
+@pytest.mark.parametrize("kind", ["raven", "audacity"])
+def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archive, model, tmp_path, kind):
+    output = tmp_path / "out"
+    analyze(archive, model, output)
+    path = next(output.glob(f"{kind}/2026-12-31/*"))
+    if kind == "raven":
+        found = [(box.onset, box.offset, box.label) for box in crowsetta.formats.bbox.Raven.from_file(path).to_bbox()]
+    else:
+        found = [(one.onset_s, one.offset_s, one.label) for one in crowsetta.formats.seq.AudSeq.from_file(path).to_seq().segments]
+    assert found == [(20, 60, "tug")]
+
+    path.write_text(corrected := path.read_text().replace("tug", "Trawler"))
+    assert "you have edited" in analyze(archive, model, output).err
+    assert path.read_text() == corrected
+    uatr("features", output / kind, "--run", tmp_path / "run", "--jobs", 1)
+    recordings = Run.open(tmp_path / "run").store.recordings
+    assert [(*item.spans[0][1:], item.label) for item in recordings] == [(20, 60, "trawler"), (0, 20, "tug"), (0, 28, "cargo")]
+    assert "labels of" in refusal("features", output, "--run", tmp_path / "run")
+
+
+def test_a_dead_stretch_is_marked_so_that_it_never_becomes_background(model, tmp_path):
+    file = write_audio(tmp_path / "a.wav", np.r_[scene(("background", 8)), np.zeros(8 * 16000)])
+    analyze(file, model, tmp_path / "out")
+    assert (tmp_path / "out/audacity/a.txt").read_text() == "8.000000\t16.000000\tno_signal\n"
+
+
+def test_names_stay_text_in_a_spreadsheet(awkward_model, tmp_path):
+    file = write_audio(tmp_path / "a;=1+1.wav", scene(("cargo", 24)))
+    analyze(file, awkward_model, tmp_path / "out")
+    (event,) = read_csv(tmp_path / "out/events.csv")
+    assert (event["label"], event["file"][-11:]) == (f"'{AWKWARD_NAMES[1]}", "a;'=1+1.wav")
+    assert float(event["level_db"]) < 0
+
+
+def test_guarding_a_cell_leaves_no_formula_and_can_be_undone():
+    random = np.random.default_rng(0)
+    for _ in range(2000):
+        text = "".join(random.choice(list('=+-@;\t "a1'), 5))
+        assert from_text(as_text(text)) == text
+        assert not any(part.lstrip(' "').startswith(tuple("=+-@")) for part in as_text(text).replace("\t", ";").split(";"))
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory, model):
+    folder = tmp_path_factory.mktemp("large")
+    for number in range(24):
+        write_audio(folder / f"archive/{'ab'[number % 2]}/20270101_00{number:02}00.wav", np.roll(DAY, 99_000 * number))
+    analyze(folder / "archive", model, folder / "local")
+    return folder
+
+
+def test_a_run_that_is_killed_and_resumed_equals_one_that_is_not(large, model, tmp_path):
+    command = ["analyze", large / "archive", "--model", model, "--output", tmp_path, "--jobs", "2"]
+    process = subprocess.Popen([sys.executable, "-m", "uatr", *command])
+    wait_until(lambda: list(tmp_path.glob(".cache/[!.]*")))
+    process.kill()
+    assert process.wait() != 0
+    assert "already done" in uatr(*command).err
+    assert results(tmp_path) == results(large / "local")
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(large, model, small_set, tmp_path):
+    from distributed import Client
+
+    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
+    scheduler = [*dask, "scheduler", "--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = [*dask, "worker", address, "--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+    processes = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for command in (scheduler, worker, worker)]
+    try:
+        with Client(address, timeout=90) as client:
+            client.wait_for_workers(2, 90)
+        output = tmp_path / "out"
+        command = [sys.executable, "-m", "uatr", "analyze", large / "archive", "--model", model, "--output", output]
+        processes.append(subprocess.Popen([*command, "--scheduler", address]))
+        wait_until(lambda: list(output.glob(f".cache/.partial-{processes[1].pid}-*")))
+        processes[1].kill()
+        assert processes[3].wait(200) == 0
+        assert results(output) == results(large / "local")
+
+        plan = write_text(tmp_path / "plan.toml", "recipes = {}\nfolds.vessel = 2")
+        for run, where in (("far", ["--scheduler", address]), ("near", ["--jobs", 1])):
+            uatr("features", small_set, "--run", tmp_path / run, *where)
+            uatr("compare", "--plan", plan, "--run", tmp_path / run, *where)
+            shutil.rmtree(tmp_path / run / "compare/results")
+        assert results(tmp_path / "far") == results(tmp_path / "near")
+    finally:
+        for process in processes:
+            process.kill()

@@ -1,0 +1,90 @@
+import struct
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+from support import noise, write_audio
+
+from uatr import UatrError
+from uatr.audio.files import AudioFile, visible_files
+from uatr.audio.stamps import start_time
+
+SAMPLES = noise(2)
+
+
+def read(path, **options):
+    with AudioFile(path, **options) as audio:
+        return np.concatenate(list(audio.blocks()))
+
+
+def with_sizes(path, size):
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<I", data, 4, 36 + size)
+    struct.pack_into("<I", data, data.index(b"data") + 4, size)
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "FLOAT"])
+@pytest.mark.parametrize("declared", [0, 1200])
+def test_a_header_left_unfinished_is_read_to_the_real_end(tmp_path, subtype, declared):
+    path = write_audio(tmp_path / "a.wav", SAMPLES, subtype=subtype)
+    whole = read(path)
+    with_sizes(path, declared)
+    np.testing.assert_array_equal(read(path), whole)
+
+
+def test_a_size_that_wrapped_at_4_gib_is_read_to_the_real_end(tmp_path):
+    path = write_audio(tmp_path / "a.wav", SAMPLES)
+    whole = read(path)
+    with path.open("r+b") as file:  # sparse, so it takes no room
+        file.seek(44 + (1 << 32))
+        file.write(np.round(whole * 32768).astype("<i2").tobytes())
+    with AudioFile(path) as audio:
+        assert audio.seconds == (1 << 31) / 16000 + 2
+        np.testing.assert_array_equal(np.concatenate(list(audio.blocks(audio.seconds - 2))), whole)
+
+
+def test_chunks_after_the_samples_are_not_heard(tmp_path):
+    path = write_audio(tmp_path / "a.wav", SAMPLES)
+    path.write_bytes(path.read_bytes() + b"guan" + struct.pack("<I", 5000) + b"x" * 5000)
+    assert len(read(path)) == len(SAMPLES)
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.ogg"])
+def test_lossy_formats_are_read(tmp_path, name):
+    assert np.corrcoef(read(write_audio(tmp_path / name, SAMPLES))[: len(SAMPLES)], SAMPLES)[0, 1] > 0.7
+
+
+def test_channels_are_chosen_and_never_averaged(tmp_path):
+    path = write_audio(tmp_path / "a.wav", np.stack([SAMPLES, -SAMPLES], axis=1), subtype="FLOAT")
+    np.testing.assert_array_equal(read(path), SAMPLES)
+    np.testing.assert_array_equal(read(path, channel=2), -SAMPLES)
+    with pytest.raises(UatrError, match="no channel 3"):
+        read(path, channel=3)
+
+
+def test_hidden_files_and_loops_of_links_are_passed_over(tmp_path):
+    for name in ("a/x.wav", "a/._x.wav", ".cache/y.wav", "__MACOSX/a/x.wav"):
+        write_audio(tmp_path / name, SAMPLES)
+    (tmp_path / "a" / "up").symlink_to(tmp_path)
+    assert visible_files(tmp_path) == ["a/x.wav"]
+
+
+@pytest.mark.parametrize(
+    ("name", "hour"),
+    [
+        ("67416073.220412200340.wav", 18),
+        ("20220412_200340.WAV", 18),
+        ("channelA_2022-04-12_20-03-40.wav", 18),
+        ("ICLISTENAF2523_20220412T200340.000Z.flac", 20),
+        ("20220412T200340+0100.wav", 19),
+    ],
+)
+def test_a_name_gives_its_time_in_the_users_zone_unless_it_has_its_own(name, hour):
+    assert start_time(name, ZoneInfo("Europe/Madrid")) == datetime(2022, 4, 12, hour, 3, 40, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("name", ["tug_0412.wav", "20221399_200340.wav", "316001234.wav"])
+def test_other_numbers_are_not_times(name):
+    assert start_time(name) is None
