@@ -123,7 +123,7 @@ def of_type(lines, kind):
 def streamed(*options, stdin=b"", env=None, command=RUNNER):
     """Run the runner to its end, and return its lines and its diagnostics."""
     done = subprocess.run(
-        [*command, *map(str, options)], input=stdin, capture_output=True, env={**os.environ, **(env or {})}, timeout=300
+        [*command, *map(str, options)], input=stdin, capture_output=True, env={**os.environ, **(env or {})}, timeout=60
     )
     assert done.returncode == 0, done.stderr.decode()
     return [json.loads(line) for line in done.stdout.splitlines()], done.stderr.decode()
@@ -163,7 +163,7 @@ class LiveRunner:
         self.process.stdin.flush()
 
     def next(self, kind, test=lambda line: True):
-        deadline = time.monotonic() + 90
+        deadline = time.monotonic() + 40
         while True:
             try:
                 line = self._unread.get(timeout=max(0, deadline - time.monotonic()))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from support import SHARED, needs_real_audio, noise, scene
+from support import ROOT, SHARED, needs_real_audio, noise, scene
 
 from uatr import Classifier, UatrError
 from uatr.data.other_sounds import other_sound
@@ -104,9 +104,9 @@ def test_a_vessel_heard_over_hum_is_not_no_signal(classifier):
 def test_real_sea_is_not_no_signal_even_at_five_counts():
     dead = []
     for path in [*SHARED.glob("shipsear/*/*"), *SHARED.glob("sanctsound/[vw]*/*")]:
-        samples = soundfile.read(path, 4 * 16000)[0]
-        for scaled in (samples, converted(samples * 5 * COUNT / samples.std())):
-            dead += [path.name for second in scaled.astype("f").reshape(-1, 16000) if judge(second, 16000)[1]]
+        for second in soundfile.read(path, 4 * 16000)[0].reshape(-1, 16000):
+            for scaled in (second, converted(second * 5 * COUNT / second.std())):
+                dead += [path.name] * judge(scaled.astype("f"), 16000)[1]
     assert dead == []
 
 
@@ -142,11 +142,8 @@ def imported_by(code):
 
 
 def test_the_boards_modules_import_no_training_library():
-    found = imported_by(
-        "import importlib, pkgutil, uatr; [importlib.import_module(module.name) "
-        "for module in pkgutil.walk_packages(uatr.__path__, 'uatr.') "
-        "if module.name.split('.')[1] in ('audio', 'frontend', 'runtime', 'live', 'cli')]"
-    )
+    paths = [path for part in ("audio", "frontend", "runtime", "live", "cli") for path in ROOT.glob(f"uatr/{part}/**/[!_]*.py")]
+    found = imported_by("import " + ", ".join(".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths))
     assert {"uatr.live.outputs.page", "uatr.runtime.stage_times"} <= found
     assert not found & {"tensorflow", "keras", "sklearn", "librosa", "matplotlib", "scipy.signal"}
 

@@ -17,16 +17,18 @@ from uatr.live.cards import hardware_format
 
 AOSS = next(Path("/usr/lib").glob("*/libaoss.so*"), None)
 AUDIO = soxr.resample(scene(("tug", 12)), 16000, 48000)
+COUNTS = (AUDIO * 2**31).astype(np.int32)
 pytestmark = pytest.mark.skipif(AOSS is None, reason="alsa-oss is not installed")
 
 
 def cards(home, **sources):
-    """ALSA devices that play back files. Nothing of the machine's own configuration is read."""
+    """ALSA devices that play back files."""
     text = ""
     for name, data in sources.items():
         (home / f"{name}.raw").write_bytes(data)
         text += f'pcm.{name} {{ type file; slave.pcm {{ type null }}; file /dev/null; infile "{home}/{name}.raw"; format raw }}\n'
-    return {"ALSA_CONFIG_PATH": str(write_text(home / "asound.conf", text))}
+    write_text(home / ".asoundrc", text)
+    return {"HOME": str(home), "PULSE_SERVER": f"unix:{home}/socket"}
 
 
 def scores(lines):
@@ -38,27 +40,27 @@ def expected(model, samples, rate_hz):
 
 
 def test_dev_audio_through_oss_calls_gives_the_files_results(model, tmp_path):
-    env = {**cards(tmp_path, dsp0=pcm(AUDIO)), "LD_PRELOAD": str(AOSS)}
+    env = {**cards(tmp_path, audio0=pcm(AUDIO)), "LD_PRELOAD": str(AOSS)}
     lines, said = streamed("--model", model, "--device", "/dev/audio", "--duration", 10, env=env)
     assert "through OSS at 48000 Hz" in said
     assert scores(lines) == expected(model, np.frombuffer(pcm(AUDIO[:480_000]), "<i2"), 48000)
 
 
-@pytest.mark.skipif(Path("/dev/audio").exists(), reason="this machine has /dev/audio")
+@pytest.mark.skipif(Path("/dev/snd").exists(), reason="this machine has a sound card")
 def test_without_dev_audio_the_one_alsa_device_is_used_and_several_are_listed(model, tmp_path):
-    lines, said = streamed("--model", model, "--device", "/dev/audio", "--rate", 48000, "--duration", 10, env=cards(tmp_path, hydrophone=AUDIO.tobytes()))
+    lines, said = streamed("--model", model, "--device", "/dev/audio", "--rate", 48000, "--duration", 10, env=cards(tmp_path, hydrophone=COUNTS.tobytes()))
     assert "from hydrophone through ALSA" in said
-    assert scores(lines) == expected(model, AUDIO[:480_000], 48000)
+    assert scores(lines) == expected(model, COUNTS[:480_000], 48000)
     two = cards(tmp_path, hydrophone=b"", webcam=b"")
     assert "--device hydrophone\n  --device webcam" in runner_refusal("--model", model, "--device", "/dev/audio", env=two)
 
 
 def test_a_device_that_is_missing_at_the_start_is_waited_for(model, tmp_path):
-    stereo = np.stack([np.zeros_like(AUDIO), AUDIO], axis=1)
+    stereo = np.stack([np.zeros_like(COUNTS), COUNTS], axis=1)
     with LiveRunner("--model", model, "--device", "HYDRO", "--channel", 2, "--rate", 48000, "--duration", 5, env=cards(tmp_path)) as runner:
         assert "no ALSA capture device" in runner.next("status")["problem"]
         cards(tmp_path, hydrophone=stereo.tobytes())
-        assert runner.next("window")["scores"] == expected(model, AUDIO, 48000)[0]
+        assert runner.next("window")["scores"] == expected(model, COUNTS, 48000)[0]
         assert runner.finish() == 0
 
 
@@ -77,8 +79,8 @@ class Pulse:
         self._folder, self._processes = folder, []
         (folder / "sea.raw").write_bytes(pcm(np.tile(AUDIO, 10)))
         self._server = f"unix:{folder}/socket"
-        config = write_text(folder / "asound.conf", f'pcm.sea {{ type pulse; server "{self._server}"; device sea.monitor }}')
-        self.env = {"ALSA_CONFIG_PATH": str(config), "HOME": str(folder), "XDG_RUNTIME_DIR": str(folder), "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
+        write_text(folder / ".asoundrc", f'pcm.sea {{ type pulse; server "{self._server}"; device sea.monitor }}')
+        self.env = {"PULSE_SERVER": self._server, "HOME": str(folder), "XDG_RUNTIME_DIR": str(folder), "DBUS_SESSION_BUS_ADDRESS": "disabled:"}
 
     def start(self):
         (self._folder / "socket").unlink(missing_ok=True)

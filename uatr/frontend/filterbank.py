@@ -146,7 +146,8 @@ class FilterBank:
         for hop in range(self._whole_hops):
             frames[:, :usable] += sums[:, hop : usable + hop, 0]
         kept = frames.reshape(count, -1, self._hops)[..., self._lead_hops : self._lead_hops + settings.block_frames]
-        return kept.transpose(0, 2, 1).reshape(-1, settings.channels)
+        # Always in one layout, since the order of later sums, and so their last bit, depends on it.
+        return np.ascontiguousarray(kept.transpose(0, 2, 1)).reshape(-1, settings.channels)
 
     def _power(self, spectra: Spectra) -> Floats:
         """[block, bin] → [block, line bin]: the Hann-windowed power from one `bin_hz` up to `lines_hz`."""

@@ -7,6 +7,7 @@ import re
 import shlex
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -57,6 +58,8 @@ def open_card(device: str, rate_hz: int | None, channel: int) -> Card:
                 f"{device} is not a sound device.", "For raw audio use: --input - --rate HZ < FILE"
             ) from None
         if error.errno == errno.ENOENT and device in _OSS_DEFAULTS:
+            with suppress(OSError):  # the same card under its other name
+                return _open_oss(_OSS_DEFAULTS[-1], rate_hz, channel)
             return _open_alsa(_the_only_one(device), rate_hz, channel)
         hint = " (add this user to the audio group)" if error.errno == errno.EACCES else ""
         raise Unavailable(f"{device}: {error.strerror}{hint}") from None
@@ -114,7 +117,7 @@ def _portaudio() -> Any:
 def alsa_devices() -> list[AlsaDevice]:
     devices = []
     for number, found in enumerate(_portaudio().query_devices()):
-        if found["max_input_channels"]:
+        if found["max_input_channels"] and not found["name"].startswith("/dev/"):  # PortAudio lists OSS too
             name, is_hardware = _HARDWARE.subn(lambda match: f" #{match[1]}" * (match[1] != "0"), found["name"])
             if twins := sum(re.sub(r" \[\d+\]$", "", device.name) == name for device in devices):
                 name += f" [{twins + 1}]"
@@ -161,7 +164,7 @@ def _open_alsa(device: AlsaDevice, rate_hz: int | None, channel: int) -> Card:
     _check_channel(device.name, channel, device.channels)
     portaudio, rate_hz = _portaudio(), rate_hz or device.rate_hz
     try:
-        stream = portaudio.RawInputStream(rate_hz, 0, device.number, channel, "float32", latency=4 * READ_S)
+        stream = portaudio.RawInputStream(rate_hz, 0, device.number, channel, "int32", latency=4 * READ_S)
         stream.start()
     except portaudio.PortAudioError as error:
         if "Invalid sample rate" in str(error):
@@ -175,7 +178,7 @@ def _open_alsa(device: AlsaDevice, rate_hz: int | None, channel: int) -> Card:
             raise Unavailable(f"{device.name}: {error.args[0]}") from None
         return bytes(data), overflowed
 
-    return Card(device.name, "ALSA", round(stream.samplerate), channel, "f4", read)
+    return Card(device.name, "ALSA", round(stream.samplerate), channel, "i4", read)
 
 
 def _check_channel(name: str, channel: int, channels: int) -> None:

@@ -53,26 +53,25 @@ def judge(samples: Floats, rate_hz: float) -> tuple[float, bool]:
     lag = round(rate_hz / 10)
     repeats = len(samples) > 2 * lag and float(centred[lag:] @ centred[:-lag]) > 0.3 * power * (len(samples) - lag)
     suspect = repeats or power < 4 * _CONVERTER_POWER
-    return power, suspect and len(samples) > 2 * lag and _is_electrical(samples, centred, rate_hz)
+    return power, suspect and len(samples) > 2 * lag and _is_electrical(samples, centred, power, rate_hz)
 
 
-def _is_electrical(samples: Floats, centred: Floats, rate_hz: float) -> bool:
+def _is_electrical(samples: Floats, centred: Floats, power: float, rate_hz: float) -> bool:
     """Whether there is nothing here but mains hum and converter noise."""
-    window = np.hanning(len(samples)).astype(np.float32)
-    spectrum = np.abs(scipy.fft.rfft(centred * window)) ** 2 * (2 / len(samples) / float(window @ window))
+    spectrum = np.abs(scipy.fft.rfft(centred * np.hanning(len(samples)).astype(np.float32))) ** 2
+    spectrum *= power / max(float(spectrum.sum()), 1e-30)
     hz = scipy.fft.rfftfreq(len(samples), 1 / rate_hz)
-    total = float(spectrum.sum())
     rests = []
     for mains_hz in _MAINS_HZ:
         harmonic_hz = np.maximum(1, np.rint(hz / mains_hz)) * mains_hz
         clear = (np.abs(hz - harmonic_hz) > 3 * hz[1] + _MAINS_DRIFT * harmonic_hz) | (hz > _MAINS_TOP_HZ)
         rests.append(spectrum[clear])
     rest = min(rests, key=np.sum)
-    remainder = min(total, float(rest.sum()) * min(1.25, len(spectrum) / len(rest)))
-    if remainder < total / 300:
+    remainder = min(power, float(rest.sum()) * min(1.25, len(spectrum) / len(rest)))
+    if remainder < power / 300:
         return True
     bands = [band.mean() for band in np.array_split(rest[len(rest) // 50 : len(rest) * 4 // 5], 8)]
     is_white = bool(max(bands) < _WHITE_SPREAD * min(bands) and np.median(rest) > 0.3 * rest.mean())
     # Finer than 16 bits, a level this low can still be a real sea, which is never white.
     is_16_bit = bool((np.diff(samples[:256]) % _COUNT == 0).all())
-    return (remainder < _CONVERTER_POWER and (is_white or is_16_bit)) or (is_white and remainder < total / 2)
+    return (remainder < _CONVERTER_POWER and (is_white or is_16_bit)) or (is_white and remainder < power / 2)
