@@ -46,6 +46,11 @@ def _conv(x: Tensor, filters: float, kernel: Any, strides: Any = 1) -> Tensor:
     return _activated(layers.Conv2D(round(filters), kernel, strides=strides, padding="same", use_bias=False)(x))
 
 
+def _first_conv(x: Tensor, filters: float, kernel: Any, strides: Any) -> Tensor:
+    """Its input is already scaled, and its output is the largest, so normalising it would cost most and gain least."""
+    return layers.Conv2D(round(filters), kernel, strides=strides, padding="same", activation="relu")(x)
+
+
 def _activated(x: Tensor) -> Tensor:
     return layers.ReLU()(layers.BatchNormalization(momentum=_MOMENTUM)(x))
 
@@ -65,7 +70,11 @@ def _paper(x: Tensor, width: float) -> Tensor:
 
 def _cochleagram(x: Tensor, width: float) -> Tensor:
     """Pooled over all time but only a little frequency, so that it keeps track of where a feature is."""
-    x = _pool(_conv(x, 16 * width, 7, (3, 4)), 4, 1)
+    # A 7 × 8 kernel at a stride of 3 × 4. Over one input plane that is slow, so four channels become four planes.
+    if spare := -x.shape[2] % 4:
+        x = layers.ZeroPadding2D(((0, 0), (0, spare)))(x)
+    x = layers.Reshape((x.shape[1], x.shape[2] // 4, 4))(x)
+    x = _pool(_first_conv(x, 16 * width, (7, 2), (3, 1)), 4, 1)
     x = _conv(x, 24 * width, (5, 3), (2, 1))
     x = _conv(x, 32 * width, 3, 2)
     return _pool(x, x.shape[1], 2)
@@ -83,7 +92,7 @@ def _modulation(x: Tensor, width: float) -> Tensor:
 
 
 def _lines(x: Tensor, width: float) -> Tensor:
-    x = layers.MaxPooling2D((2, 1))(_conv(_as_image(x), 24 * width, (17, 1), (2, 1)))
+    x = layers.MaxPooling2D((2, 1))(_first_conv(_as_image(x), 24 * width, (17, 1), (2, 1)))
     x = _conv(x, 32 * width, (9, 1), (4, 1))
     x = _conv(x, 32 * width, (5, 1), (2, 1))
     return _pool(x, max(1, x.shape[1] // 3), 1)
