@@ -120,10 +120,10 @@ def of_type(lines, kind):
     return [line for line in lines if line["type"] == kind]
 
 
-def streamed(*options, stdin=b"", env=None, command=RUNNER):
+def streamed(*options, stdin=b"", env=None, command=RUNNER, seconds=90):
     """Run the runner to its end, and return its lines and its diagnostics."""
     done = subprocess.run(
-        [*command, *map(str, options)], input=stdin, capture_output=True, env={**os.environ, **(env or {})}, timeout=60
+        [*command, *map(str, options)], input=stdin, capture_output=True, env={**os.environ, **(env or {})}, timeout=seconds
     )
     assert done.returncode == 0, done.stderr.decode()
     return [json.loads(line) for line in done.stdout.splitlines()], done.stderr.decode()

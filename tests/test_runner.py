@@ -6,7 +6,19 @@ import subprocess
 
 import pytest
 import soundfile
-from support import RUNNER, LiveRunner, noise, of_type, pcm, runner_refusal, scene, streamed, uatr, write_audio, write_text
+from support import (
+    RUNNER,
+    LiveRunner,
+    noise,
+    of_type,
+    pcm,
+    runner_refusal,
+    scene,
+    streamed,
+    uatr,
+    write_audio,
+    write_text,
+)
 
 from uatr import Classifier
 from uatr.runtime.model_file import ModelFile

@@ -1,10 +1,14 @@
 """Offset removal and resampling of a stream, the same however the stream is cut."""
 
 import numpy as np
-import soxr
 
 from uatr.arrays import Floats
 from uatr.errors import UatrError
+
+try:
+    from soxr import ResampleStream
+except ModuleNotFoundError:
+    from uatr.audio.libsoxr import ResampleStream
 
 MIN_RATE_HZ = 200
 MAX_RATE_HZ = 512_000
@@ -31,7 +35,7 @@ class Resampler:
         self._stretch = round(OFFSET_STRETCH_S * from_hz)
         self._held = np.empty(0, np.float32)
         self._offset: np.float32 | None = None
-        self._soxr = None if from_hz == to_hz else soxr.ResampleStream(from_hz, to_hz, 1, quality="HQ")
+        self._soxr = None if from_hz == to_hz else ResampleStream(from_hz, to_hz, 1)
 
     def push(self, samples: Floats, *, last: bool = False) -> Floats:
         if self._offset is None:

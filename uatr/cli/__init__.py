@@ -12,7 +12,7 @@ from uatr.errors import UatrError
 
 COMMANDS = ("demo", "inspect", "features", "train", "evaluate", "crossval", "compare", "export", "score", "stream", "analyze", "log", "bench")
 _EXTRAS = {"distributed": "dask", "paho": "outputs", "serial": "outputs"}
-_ON_THE_BOARD = ("numpy", "scipy", "sounddevice", "soundfile", "soxr", "tqdm")
+_ON_THE_BOARD = ("numpy", "scipy", "sounddevice", "soundfile", "tqdm")
 
 
 def parser() -> argparse.ArgumentParser:

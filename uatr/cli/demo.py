@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> None:
 
     from uatr.data.simulator import RATE_HZ, simulate
     from uatr.recipe import FOLDER
-    from uatr.run import REPORT, TFLITE, Request
+    from uatr.run import TFLITE, Request
 
     folder = arguments.run
     if (request := Request.read(folder)) and request.data:
@@ -31,5 +31,5 @@ def run(arguments: Namespace) -> None:
         dispatch(stage, f"--run={folder}")
     scene = [simulate(label, 99, 0, seconds) for label, seconds in (("background", 8), ("tug", 24), ("background", 8))]
     soundfile.write(folder / "example.wav", np.concatenate(scene), RATE_HZ)
-    log.info("The report is %s. Now streaming a simulated tug that the model has not heard:", folder / REPORT)
+    log.info("Streaming a simulated tug that the model has not heard:")
     dispatch("stream", f"--model={folder / TFLITE}", f"--input={folder / 'example.wav'}", "--hop=2")

@@ -44,6 +44,10 @@ _TAPER_S = 0.01
 # The FFT library transforms this many rows at once.
 _SIMD_ROWS = 4
 
+# glibc hands freed memory back to the system above a limit that it raises to the largest block yet freed. Without
+# this, every batch's working arrays are faulted in afresh, which can double the time. The block is never touched.
+np.empty(4 << 20, np.uint8)
+
 
 @dataclass(frozen=True)
 class Filters:

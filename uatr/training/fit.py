@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
@@ -28,7 +27,7 @@ from uatr.storage import fingerprint
 from uatr.training.calibrate import balanced_loss, balanced_weights, calibrate
 from uatr.training.checkpoint import Progress
 from uatr.training.networks import branch_by_branch, build_network
-from uatr.training.sampler import Sampler
+from uatr.training.sampler import Sampler, batches
 from uatr.training.trained import Scorer, Trained
 from uatr.training.transfer import transfer
 
@@ -61,19 +60,15 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
     store, split, recipe, settings = job.store, job.split, job.recipe, job.recipe.training
     samplers = [Sampler(store, pieces, recipe) for pieces in (split.train, split.train + split.validation)]
     steps = math.ceil(max(len(store.windows(split.train)), settings.min_epoch_windows) / settings.batch_size)
-    shapes = {name: values.shape[1:] for name, values in samplers[0].batch(0)[0].items()}
     keras.utils.set_random_seed(settings.seed)
     devices = strategy()
     if verbose and devices.num_replicas_in_sync > 1:
         log.info("Training on %d devices.", devices.num_replicas_in_sync)
     with devices.scope():
-        network = build_network(recipe.network, shapes, samplers[0].outputs)
+        network = build_network(recipe.network, samplers[0].shapes, samplers[0].outputs)
         if job.start:
             transfer(job.start, network, store.labels)
-        trainer = branch_by_branch(network)
-        optimiser = keras.optimizers.Adam(_Schedule(recipe, steps), weight_decay=settings.weight_decay or None)
-        trainer.compile(optimiser, _mean_branch_loss, jit_compile=False)
-        optimiser.build(trainer.trainable_variables)
+        trainer = compiled_trainer(network, recipe, steps)
 
     earlier = job.start.record if job.start else None
     progress = Progress.resumed(job.checkpoint, fingerprint(job.stamp, job.settled, earlier and earlier.weights))
@@ -81,11 +76,11 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
     if done and verbose:
         log.info("Resuming after epoch %d.", done)
     with tqdm(total=epochs * steps, initial=done * steps, desc="training", disable=None if verbose else True) as bar:
-        keeper = _Keeper(job, network, [*trainer.variables, *optimiser.variables], progress, bar, verbose)
+        keeper = _Keeper(job, network, [*trainer.variables, *trainer.optimizer.variables], progress, bar, verbose)
         if done < epochs:
-            batches = _batches(samplers, shapes, done * steps, settings.epochs * steps, settings.batch_size)
+            data = batches(samplers, done * steps, settings.epochs * steps)
             trainer.fit(
-                batches, steps_per_epoch=steps, initial_epoch=done, epochs=epochs, callbacks=[keeper], verbose=0, shuffle=False
+                data, steps_per_epoch=steps, initial_epoch=done, epochs=epochs, callbacks=[keeper], verbose=0, shuffle=False
             )
 
     record = ModelRecord(
@@ -103,20 +98,12 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
     return Trained(network, record)
 
 
-def _batches(samplers: list[Sampler], shapes: dict[str, tuple[int, ...]], first: int, refit: int, size: int) -> Any:
-    """An endless `tf.data` pipeline from batch number `first`. The second sampler takes over at `refit`."""
-
-    def arrays(number: int) -> list[np.ndarray]:
-        inputs, targets = samplers[int(number >= refit)].batch(int(number))
-        return [*inputs.values(), targets]
-
-    def load(number: Any) -> Any:
-        loaded = tf.numpy_function(arrays, [number], [tf.float32] * (len(shapes) + 1))
-        wanted = [*shapes.values(), (samplers[0].outputs,)]
-        *inputs, targets = (tf.ensure_shape(part, (size, *shape)) for part, shape in zip(loaded, wanted, strict=True))
-        return dict(zip(shapes, inputs, strict=True)), targets
-
-    return tf.data.Dataset.counter(first).map(tf.autograph.experimental.do_not_convert(load)).prefetch(4)
+def compiled_trainer(network: keras.Model, recipe: Recipe, epoch_steps: int) -> keras.Model:
+    trainer = branch_by_branch(network)
+    optimiser = keras.optimizers.Adam(_Schedule(recipe, epoch_steps), weight_decay=recipe.training.weight_decay or None)
+    trainer.compile(optimiser, _mean_branch_loss, jit_compile=False)
+    optimiser.build(trainer.trainable_variables)
+    return trainer
 
 
 def _mean_branch_loss(targets: Any, logits: Any) -> Any:

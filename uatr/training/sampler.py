@@ -1,9 +1,11 @@
 """Drawing training windows: every class equally often, and within it every vessel."""
 
 from collections import defaultdict
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from uatr.arrays import Floats
 from uatr.data.other_sounds import other_sound
@@ -50,6 +52,11 @@ class Sampler:
         self._quiet = [pool for number, pool in self._pools.items() if store.labels[number] in recipe.data.no_vessel]
         self.outputs = len(store.labels) + recipe.training.unknown
 
+    @cached_property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of one window's inputs."""
+        return {name: values.shape[1:] for name, values in self.batch(0)[0].items()}
+
     def batch(self, number: int) -> tuple[Inputs, Floats]:
         """The network's inputs, and [window, output] of targets."""
         settings = self._recipe.training
@@ -69,6 +76,23 @@ class Sampler:
         if self._quiet and random.random() < self._recipe.augment.background:
             background = self._quiet[random.integers(len(self._quiet))].draw(random)
         return self._augment(window, background, random), target
+
+
+def batches(samplers: list[Sampler], first: int, switch: int) -> Any:
+    """An endless `tf.data` pipeline from batch number `first`. The second sampler takes over at `switch`."""
+
+    def arrays(number: int) -> list[Floats]:
+        inputs, targets = samplers[int(number >= switch)].batch(int(number))
+        return [*inputs.values(), targets]
+
+    shapes = [array.shape for array in arrays(0)]
+
+    def load(number: Any) -> Any:
+        loaded = tf.numpy_function(arrays, [number], [tf.float32] * len(shapes))
+        *inputs, targets = map(tf.ensure_shape, loaded, shapes)
+        return dict(zip(samplers[0].shapes, inputs, strict=True)), targets
+
+    return tf.data.Dataset.counter(first).map(tf.autograph.experimental.do_not_convert(load)).prefetch(4)
 
 
 @lru_cache(maxsize=_OTHER_SOUNDS)

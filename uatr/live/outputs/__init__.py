@@ -94,9 +94,10 @@ class _Feed:
         try:
             getattr(self.output, method)(*arguments)
         except Exception as error:  # whatever an output does, classification goes on
-            if not self.problem:
-                log.warning("The %s output has a problem: %s. Classification goes on.", self.name, error)
+            is_new = not self.problem
             self.problem, self._failed_s = str(error) or repr(error), time.monotonic()
+            if is_new:
+                log.warning("The %s output has a problem: %s. Classification goes on.", self.name, error)
             return True
         return False
 

@@ -1,0 +1,30 @@
+"""`make bench`: print the table of docs/figures.md. Run it on a quiet Linux machine."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import batch, front_end, live, networks
+from benchmarks.tools import Bench
+
+QUICK = (front_end.speed, networks.speed, front_end.file_to_labels, live.speed, live.start, batch.speed, networks.waiting)
+LONG = (batch.long_files, batch.many_files, live.day_with_outputs, live.week)
+
+
+def main() -> None:
+    parts = {f"{part.__module__.split('.')[1]}.{part.__name__}": part for part in (*QUICK, *LONG)}
+    parser = argparse.ArgumentParser("benchmarks")
+    parser.add_argument("--long", action="store_true", help="also the sizes that take half an hour")
+    parser.add_argument("--only", nargs="+", choices=parts)
+    arguments = parser.parse_args()
+    chosen = [parts[name] for name in arguments.only or ()] or [*QUICK, *LONG * arguments.long]
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder))
+        print("| Measure | Result | Target |\n|---|---|---|")
+        for part in chosen:
+            for row in part(bench):
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

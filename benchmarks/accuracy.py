@@ -1,0 +1,83 @@
+"""What docs/figures.md says of the default recipe beyond `make compare`, from that comparison's fold models.
+
+    python -m benchmarks.accuracy SHIPSEAR SANCTSOUND [--run runs/default] [--stations CI FK]
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from uatr.data.prepare import recordings_at
+from uatr.data.recordings import Recording, read_spans
+from uatr.evaluation import robustness
+from uatr.evaluation.compare import Plan, rows_of
+from uatr.evaluation.folds import Fold, run_folds
+from uatr.evaluation.metrics import balanced_accuracy, scores
+from uatr.evaluation.passages import PassageCounts, count_passages
+from uatr.evaluation.predictions import Predictions, pooled
+from uatr.evaluation.waveforms import through_runner
+from uatr.parallel import Workers
+from uatr.run import COMPARE, KERAS
+from uatr.runtime.classifier import Classifier
+from uatr.runtime.model_file import ModelFile
+from uatr.training.convert import convert
+from uatr.training.trained import Trained
+
+
+def exported(fold: Fold, trained: Trained) -> Classifier:
+    path = fold.folder / "unchecked.tflite"
+    if not path.exists():
+        path.write_bytes(convert(trained, fold.store, fold.split.train, "int8").to_bytes())
+    return Classifier(ModelFile.read(path))
+
+
+def vessel_labels(classifier: Classifier, item: Recording) -> list[bool]:
+    rate_hz, blocks = read_spans(item.spans, 1)
+    vessels = set(classifier.card.labels) - set(classifier.card.no_vessel)
+    return [window.label in vessels for window in classifier.stream(rate_hz).over(blocks)]
+
+
+def report(folds: list[Fold], foreign: list[Recording]) -> None:
+    found: dict[str, list[Predictions]] = defaultdict(list)
+    called_vessel: dict[bool, list[bool]] = defaultdict(list)
+    counts = PassageCounts()
+    for fold in folds:
+        store, trained = fold.store, Trained.load(fold.folder / KERAS)
+        classifier, windows = exported(fold, trained), store.windows(fold.split.test)
+        found["Keras"].append(fold.predictions())
+        found["int8"].append(through_runner(classifier, store, windows, 1))
+        found["8 kHz"].append(robustness.at_rate(trained, store, windows, 1, 8_000))
+        count_passages(classifier, store, fold.split.test, 1, counts)
+        for item in foreign:
+            called_vessel[item.label == "vessel"] += vessel_labels(classifier, item)
+    whole = {name: pooled(parts) for name, parts in found.items()}
+    result = scores(whole["int8"], folds[0].recipe.data.no_vessel)
+    print(f"Seed {folds[0].recipe.training.seed}")
+    print("  balanced accuracy:", ", ".join(f"{name} {balanced_accuracy(one):.1%}" for name, one in whole.items()))
+    print(f"  int8 agrees with Keras on {np.mean(whole['int8'].predicted == whole['Keras'].predicted):.1%}")
+    print(f"  calibration error {result['calibration_error']:.3f}; vessels' windows unknown {result['unknown_share']:.1%}")
+    for is_vessel, calls in sorted(called_vessel.items()):
+        kind = "vessel" if is_vessel else "other and weather"
+        print(f"  SanctSound {kind}: {np.mean(calls):.1%} of {len(calls) // len(folds)} windows get a vessel label")
+    print("  passages:", counts.figures(), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shipsear", type=Path)
+    parser.add_argument("sanctsound", type=Path)
+    parser.add_argument("--run", type=Path, default=Path("runs/default"))
+    parser.add_argument("--stations", nargs="+", default=["CI", "FK"])
+    arguments = parser.parse_args()
+    plan = Plan.read(Path(__file__).parents[1] / "pipelines/edge-shipsear.toml")
+    runs = rows_of(plan, arguments.shipsear, 1, arguments.run / COMPARE, Workers())[0].runs
+    run_folds([fold for folds in runs for fold in folds], Workers())
+    clips = recordings_at(arguments.sanctsound, runs[0][0].recipe).recordings
+    for folds in runs:
+        report(folds, [item for item in clips if item.group[:2].upper() in arguments.stations])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""The audio, the model and the peer's time that every benchmark uses, and a way to watch a process."""
+
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import soundfile
+from gammatone.gtgram import gtgram
+
+from uatr.arrays import Floats
+from uatr.data.simulator import CLASSES, RATE_HZ, simulate
+from uatr.defaults import DEMO_RUN
+from uatr.timing import median_s
+
+Rows = Iterator[tuple[str, str, str]]
+"""Each is a measure, its result and its target."""
+UATR = [sys.executable, "-m", "uatr"]
+
+
+def peer(function: Callable[..., object], samples: Floats) -> object:
+    """One of the `gammatone` package's front ends, with our settings."""
+    return function(samples, RATE_HZ, 0.025, 0.010, 64, 50)
+
+
+class Bench:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.model = DEMO_RUN / "model.tflite"
+        if not self.model.exists():
+            subprocess.run([*UATR, "demo"], check=True, stdout=subprocess.DEVNULL)
+
+    @cached_property
+    def audio(self) -> Floats:
+        """Five minutes of simulated passages."""
+        parts = [(label, 30) for vessel in CLASSES for label in (vessel, "background")]
+        return np.concatenate([simulate(label, 60, place, seconds) for place, (label, seconds) in enumerate(parts)])
+
+    def gtgram_s(self) -> float:
+        """Seconds for each second of audio. Measured afresh beside each use, since a shared machine's speed drifts."""
+        return median_s(lambda: peer(gtgram, self.audio[: 4 * RATE_HZ])) / 4
+
+    def wav(self, name: str, seconds: float) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with soundfile.SoundFile(path, "w", RATE_HZ, 1) as file:
+            for start in range(0, count := round(seconds * RATE_HZ), len(self.audio)):
+                file.write(self.audio[: count - start])
+        return path
+
+
+class Usage(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+
+
+def watched(*command: Any, drive: Callable[["subprocess.Popen[bytes]"], None] | None = None) -> Usage:
+    """Run a command to its end. `drive` is given the process, with pipes to and from it."""
+    start_s, peaks, done = time.perf_counter(), [0.0], threading.Event()
+    pipe = subprocess.PIPE if drive else subprocess.DEVNULL
+    process = subprocess.Popen(list(map(str, command)), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+
+    def watch() -> None:  # the kernel's own peak for a child starts from its parent's
+        while not done.wait(0.05):
+            with suppress(OSError, IndexError):
+                peaks[0] = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) * 1024e-6
+
+    threading.Thread(target=watch, daemon=True).start()
+    if drive:
+        drive(process)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    done.set()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return Usage(time.perf_counter() - start_s, usage.ru_utime + usage.ru_stime, peaks[0])
