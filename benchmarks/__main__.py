@@ -7,7 +7,15 @@ from pathlib import Path
 from benchmarks import batch, front_end, live, networks
 from benchmarks.tools import Bench
 
-QUICK = (front_end.speed, networks.speed, front_end.file_to_labels, live.speed, live.start, batch.speed, networks.waiting)
+QUICK = (
+    front_end.speed,
+    networks.speed,
+    front_end.file_to_labels,
+    live.speed,
+    live.start,
+    batch.speed,
+    networks.waiting,
+)
 LONG = (batch.long_files, batch.many_files, live.day_with_outputs, live.week)
 
 

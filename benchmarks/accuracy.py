@@ -1,6 +1,6 @@
 """What docs/figures.md says of the default recipe beyond `make compare`, from that comparison's fold models.
 
-    python -m benchmarks.accuracy SHIPSEAR SANCTSOUND [--run runs/default] [--stations CI FK]
+python -m benchmarks.accuracy SHIPSEAR SANCTSOUND [--run runs/default] [--stations CI FK]
 """
 
 import argparse
@@ -57,7 +57,9 @@ def report(folds: list[Fold], foreign: list[Recording]) -> None:
     print(f"Seed {folds[0].recipe.training.seed}")
     print("  balanced accuracy:", ", ".join(f"{name} {balanced_accuracy(one):.1%}" for name, one in whole.items()))
     print(f"  int8 agrees with Keras on {np.mean(whole['int8'].predicted == whole['Keras'].predicted):.1%}")
-    print(f"  calibration error {result['calibration_error']:.3f}; vessels' windows unknown {result['unknown_share']:.1%}")
+    print(
+        f"  calibration error {result['calibration_error']:.3f}; vessels' windows unknown {result['unknown_share']:.1%}"
+    )
     for is_vessel, calls in sorted(called_vessel.items()):
         kind = "vessel" if is_vessel else "other and weather"
         print(f"  SanctSound {kind}: {np.mean(calls):.1%} of {len(calls) // len(folds)} windows get a vessel label")

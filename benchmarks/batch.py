@@ -30,7 +30,11 @@ def speed(bench: Bench) -> Rows:
         one = _run(bench, command, large)
         ratio = bench.gtgram_s() * 24 * 600 / (one.wall_s - _run(bench, command, small).wall_s)
         yield f"`{command}` on one core, start-up aside, against `gtgram`", f"{ratio:.0f}×", "25×"
-    yield "`analyze` of 4 hours on two cores, against one", f"{one.wall_s / _run(bench, 'analyze', large, jobs=2).wall_s:.2f}×", "1.7×"
+    yield (
+        "`analyze` of 4 hours on two cores, against one",
+        f"{one.wall_s / _run(bench, 'analyze', large, jobs=2).wall_s:.2f}×",
+        "1.7×",
+    )
 
 
 def long_files(bench: Bench) -> Rows:
@@ -41,7 +45,11 @@ def long_files(bench: Bench) -> Rows:
         for command, found in peaks.items():
             found.append(_run(bench, command, bench.folder / "long").peak_mb)
     for command, (short_mb, long_mb) in peaks.items():
-        yield f"`{command}`, peak memory for a 1-hour and a 10-hour file", f"{short_mb:.0f} and {long_mb:.0f} MB", "within 10%"
+        yield (
+            f"`{command}`, peak memory for a 1-hour and a 10-hour file",
+            f"{short_mb:.0f} and {long_mb:.0f} MB",
+            "within 10%",
+        )
 
 
 def many_files(bench: Bench) -> Rows:
@@ -54,4 +62,8 @@ def many_files(bench: Bench) -> Rows:
         made = count
         times.append(f"{1000 * _run(bench, 'features', data, '--recipe', recipe).wall_s / count:.2f}")
     shards = len(list(bench.folder.glob("output/features/*.tfrecord")))
-    yield "`features`, time per file for 17,500 and 175,000 files", f"{' and '.join(times)} ms; {shards} TFRecord files", "linear"
+    yield (
+        "`features`, time per file for 17,500 and 175,000 files",
+        f"{' and '.join(times)} ms; {shards} TFRecord files",
+        "linear",
+    )

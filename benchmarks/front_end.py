@@ -35,7 +35,7 @@ def speed(bench: Bench) -> Rows:
 
 def file_to_labels(bench: Bench) -> Rows:
     """`gtgram` is always given 16 kHz, so at other rates only our side pays for reading and resampling."""
-    classifier, path, minute = uatr.Classifier(bench.model), bench.folder / "minute.wav", bench.audio[: 60 * RATE_HZ]
+    classifier, path, minute = (uatr.Classifier(bench.model), bench.folder / "minute.wav", bench.audio[: 60 * RATE_HZ])
 
     def from_file() -> object:
         with AudioFile(path) as audio:
@@ -44,7 +44,11 @@ def file_to_labels(bench: Bench) -> Rows:
     for rate_hz in (16_000, 44_100, 192_000):
         soundfile.write(path, soxr.resample(minute, RATE_HZ, rate_hz), rate_hz)
         ratio = 60 * bench.gtgram_s() / median_s(from_file, for_s=1)
-        yield f"File at {rate_hz / 1000:g} kHz to labels, against `gtgram`", f"{ratio:.0f}×", "40×" if rate_hz == RATE_HZ else ""
+        yield (
+            f"File at {rate_hz / 1000:g} kHz to labels, against `gtgram`",
+            f"{ratio:.0f}×",
+            "40×" if rate_hz == RATE_HZ else "",
+        )
 
     def from_reads(reads: list[Floats]) -> object:
         return list(classifier.stream(RATE_HZ, hop_s=1).over(reads))

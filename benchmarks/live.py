@@ -74,7 +74,11 @@ def start(bench: Bench) -> Rows:
     data, tenth = _pcm(bench), RATE_HZ // 5
     imports = sys.executable, "-c", "import numpy, scipy.fft, ai_edge_litert.interpreter"
     ratios = [_piped(bench, [data[: 40 * tenth]])[0].wall_s / watched(*imports).wall_s for _ in range(5)]
-    yield "Runner's start to its first result and exit, against its imports", f"{statistics.median(ratios):.1f}×", "3×"
+    yield (
+        "Runner's start to its first result and exit, against its imports",
+        f"{statistics.median(ratios):.1f}×",
+        "3×",
+    )
     began_s = time.perf_counter()
 
     def in_real_time() -> Iterator[bytes]:
@@ -89,7 +93,7 @@ def start(bench: Bench) -> Rows:
 def _soak(bench: Bench, name: str, days: int, target: str, *options: Any) -> Rows:
     usage, watch = _piped(bench, repeat(_pcm(bench), days * 288), *options)
     growth_mb, lost = max(watch.memory_mb) - watch.memory_mb[0], days * 86_400 - 3 - watch.windows
-    yield name, f"{usage.peak_mb:.0f} MB, {growth_mb:.1f} MB of it after the first hour; {lost} windows lost", target
+    yield (name, f"{usage.peak_mb:.0f} MB, {growth_mb:.1f} MB of it after the first hour; {lost} windows lost", target)
 
 
 def week(bench: Bench) -> Rows:

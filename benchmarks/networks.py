@@ -23,9 +23,13 @@ def speed(bench: Bench) -> Rows:
     inputs = {name: values[0] for name, values in Sampler(run.store, run.split.train, run.recipe).batch(0)[0].items()}
     image = inputs["cochleagram"]
     paper = build_network(recipe_from({"base": "paper"}).network, {"cochleagram": image.shape}, 5)
-    networks = Classifier(bench.model).network, Network(to_flatbuffer(paper, "int8", [{"cochleagram": image[None]}]))
+    networks = (Classifier(bench.model).network, Network(to_flatbuffer(paper, "int8", [{"cochleagram": image[None]}])))
     edge_s, paper_s = (median_s(partial(network, inputs), for_s=1) for network in networks)
-    yield "`edge` network in int8, against `paper` in int8", f"{paper_s / edge_s:.0f}× ({1000 * edge_s:.2f} ms)", "10×"
+    yield (
+        "`edge` network in int8, against `paper` in int8",
+        f"{paper_s / edge_s:.0f}× ({1000 * edge_s:.2f} ms)",
+        "10×",
+    )
     yield "`edge` model file", f"{bench.model.stat().st_size / 1000:.0f} KB", "200 KB"
 
 
@@ -43,5 +47,12 @@ def waiting(bench: Bench) -> Rows:
         trainer.fit(data, steps_per_epoch=100, verbose=0, shuffle=False)
         return (time.perf_counter() - start_s) / 100
 
-    fed_s, ready_s = step_s(batches([sampler], 0, 1 << 30)), step_s(tf.data.Dataset.from_tensors(sampler.batch(0)).repeat())
-    yield "Share of a training step that input adds, on all cores", f"{1 - ready_s / fed_s:.0%} of {1000 * fed_s:.0f} ms", "20%"
+    fed_s, ready_s = (
+        step_s(batches([sampler], 0, 1 << 30)),
+        step_s(tf.data.Dataset.from_tensors(sampler.batch(0)).repeat()),
+    )
+    yield (
+        "Share of a training step that input adds, on all cores",
+        f"{1 - ready_s / fed_s:.0%} of {1000 * fed_s:.0f} ms",
+        "20%",
+    )

@@ -72,7 +72,9 @@ def watched(*command: Any, drive: Callable[["subprocess.Popen[bytes]"], None] | 
     def watch() -> None:  # the kernel's own peak for a child starts from its parent's
         while not done.wait(0.05):
             with suppress(OSError, IndexError):
-                peaks[0] = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) * 1024e-6
+                peaks[0] = (
+                    int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) * 1024e-6
+                )
 
     threading.Thread(target=watch, daemon=True).start()
     if drive:

@@ -123,7 +123,11 @@ def of_type(lines, kind):
 def streamed(*options, stdin=b"", env=None, command=RUNNER, seconds=90):
     """Run the runner to its end, and return its lines and its diagnostics."""
     done = subprocess.run(
-        [*command, *map(str, options)], input=stdin, capture_output=True, env={**os.environ, **(env or {})}, timeout=seconds
+        [*command, *map(str, options)],
+        input=stdin,
+        capture_output=True,
+        env={**os.environ, **(env or {})},
+        timeout=seconds,
     )
     assert done.returncode == 0, done.stderr.decode()
     return [json.loads(line) for line in done.stdout.splitlines()], done.stderr.decode()
@@ -143,9 +147,13 @@ class LiveRunner:
 
     def __init__(self, *options, env=None, **popen):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        self.process = subprocess.Popen([*RUNNER, *map(str, options)], env={**os.environ, **(env or {})}, **pipes, **popen)
+        self.process = subprocess.Popen(
+            [*RUNNER, *map(str, options)], env={**os.environ, **(env or {})}, **pipes, **popen
+        )
         self.lines, self.diagnostics, self._unread = [], [], queue.SimpleQueue()
-        self._readers = [threading.Thread(target=read, daemon=True) for read in (self._read_lines, self._read_diagnostics)]
+        self._readers = [
+            threading.Thread(target=read, daemon=True) for read in (self._read_lines, self._read_diagnostics)
+        ]
         for reader in self._readers:
             reader.start()
 

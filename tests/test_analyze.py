@@ -17,7 +17,11 @@ DAY = scene(("background", 20), ("tug", 60), ("background", 40), ("cargo", 28), 
 @pytest.fixture
 def archive(tmp_path):
     """Three consecutive SoundTrap files over midnight, in folders by day. The tug is in the first two."""
-    names = ["2026-12-31/6742.261231235900.wav", "2027-01-01/6742.270101000000.wav", "2027-01-01/6742.270101000100.flac"]
+    names = [
+        "2026-12-31/6742.261231235900.wav",
+        "2027-01-01/6742.270101000000.wav",
+        "2027-01-01/6742.270101000100.flac",
+    ]
     for name, samples in zip(names, np.split(DAY, 3), strict=True):
         write_audio(tmp_path / "archive" / name, samples)
     return tmp_path / "archive"
@@ -28,7 +32,11 @@ def analyze(archive, model, output, *options):
 
 
 def results(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("[!.]*.*") if ".cache" not in path.parts}
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in folder.rglob("[!.]*.*")
+        if ".cache" not in path.parts
+    }
 
 
 def test_a_passage_is_followed_across_files_and_summed_by_day(archive, model, tmp_path):
@@ -39,9 +47,16 @@ def test_a_passage_is_followed_across_files_and_summed_by_day(archive, model, tm
     assert "slow.wav is sampled at 2 kHz" in said.err
     assert "3 files analysed, 2 skipped: 45 windows, 2 passages" in said.out
     tug, cargo = read_csv(tmp_path / "out/events.csv")
-    assert (tug["label"], tug["time"], tug["end_time"]) == ("tug", "2026-12-31T23:59:20.000Z", "2027-01-01T00:00:20.000Z")
+    assert (tug["label"], tug["time"], tug["end_time"]) == (
+        "tug",
+        "2026-12-31T23:59:20.000Z",
+        "2027-01-01T00:00:20.000Z",
+    )
     assert (tug["file"][-10:], tug["end_file"][-10:], cargo["start_s"]) == ("235900.wav", "000000.wav", "0.0")
-    summary = [(row["day"], row["label"], row["passages"], round(3600 * float(row["hours"]))) for row in read_csv(tmp_path / "out/summary.csv")]
+    summary = [
+        (row["day"], row["label"], row["passages"], round(3600 * float(row["hours"])))
+        for row in read_csv(tmp_path / "out/summary.csv")
+    ]
     assert summary == [("2026-12-31", "tug", "1", 40), ("2027-01-01", "cargo", "1", 28), ("2027-01-01", "tug", "0", 20)]
     assert len(list(tmp_path.glob("out/pictures/*/*.png"))) == 3
     analyze(archive, model, tmp_path / "out", "--zone", "UTC+2")
@@ -63,7 +78,10 @@ def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archiv
     if kind == "raven":
         found = [(box.onset, box.offset, box.label) for box in crowsetta.formats.bbox.Raven.from_file(path).to_bbox()]
     else:
-        found = [(one.onset_s, one.offset_s, one.label) for one in crowsetta.formats.seq.AudSeq.from_file(path).to_seq().segments]
+        found = [
+            (one.onset_s, one.offset_s, one.label)
+            for one in crowsetta.formats.seq.AudSeq.from_file(path).to_seq().segments
+        ]
     assert found == [(20, 60, "tug")]
 
     path.write_text(corrected := path.read_text().replace("tug", "Trawler"))
@@ -71,7 +89,11 @@ def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archiv
     assert path.read_text() == corrected
     uatr("features", output / kind, "--run", tmp_path / "run", "--jobs", 1)
     recordings = Run.open(tmp_path / "run").store.recordings
-    assert [(*item.spans[0][1:], item.label) for item in recordings] == [(20, 60, "trawler"), (0, 20, "tug"), (0, 28, "cargo")]
+    assert [(*item.spans[0][1:], item.label) for item in recordings] == [
+        (20, 60, "trawler"),
+        (0, 20, "tug"),
+        (0, 28, "cargo"),
+    ]
     assert "labels of" in refusal("features", output, "--run", tmp_path / "run")
 
 
@@ -94,7 +116,9 @@ def test_guarding_a_cell_leaves_no_formula_and_can_be_undone():
     for _ in range(2000):
         text = "".join(random.choice(list('=+-@;\t "a1'), 5))
         assert from_text(as_text(text)) == text
-        assert not any(part.lstrip(' "').startswith(tuple("=+-@")) for part in as_text(text).replace("\t", ";").split(";"))
+        assert not any(
+            part.lstrip(' "').startswith(tuple("=+-@")) for part in as_text(text).replace("\t", ";").split(";")
+        )
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +145,19 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(large, model
 
     address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
     scheduler = [*dask, "scheduler", "--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = [*dask, "worker", address, "--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+    worker = [
+        *dask,
+        "worker",
+        address,
+        "--nthreads",
+        "1",
+        "--no-nanny",
+        "--no-dashboard",
+        "--host",
+        "127.0.0.1",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
     processes = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for command in (scheduler, worker, worker)]
     try:
         with Client(address, timeout=90) as client:

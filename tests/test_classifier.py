@@ -34,7 +34,9 @@ def labels(classifier, samples, rate_hz=16000, **options):
 
 def test_unheard_simulated_vessels_get_their_class_at_any_rate_down_to_8_khz(classifier):
     for rate_hz in (8000, 16000, 44100):
-        assert np.mean(labels(classifier, soxr.resample(AUDIO, 16000, rate_hz), rate_hz) == np.repeat(CLASSES, 3)) > 0.75
+        assert (
+            np.mean(labels(classifier, soxr.resample(AUDIO, 16000, rate_hz), rate_hz) == np.repeat(CLASSES, 3)) > 0.75
+        )
     with pytest.raises(UatrError, match="needs at least 8 kHz"):
         classifier.classify(AUDIO, 2000)
 
@@ -110,7 +112,15 @@ def test_real_sea_is_not_no_signal_even_at_five_counts():
     assert dead == []
 
 
-@pytest.mark.parametrize("damage", [lambda b: b[:9000], lambda b: b"", lambda b: b[:500] + b"\xff\xfe" + b[502:], lambda b: b[:-300] + b"xx" + b[-298:]])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda b: b[:9000],
+        lambda b: b"",
+        lambda b: b[:500] + b"\xff\xfe" + b[502:],
+        lambda b: b[:-300] + b"xx" + b[-298:],
+    ],
+)
 def test_a_damaged_model_is_refused(model, tmp_path, damage):
     (tmp_path / "m.tflite").write_bytes(damage(model.read_bytes()))
     with pytest.raises(UatrError, match="damaged"):
@@ -142,7 +152,11 @@ def imported_by(code):
 
 
 def test_the_boards_modules_import_no_training_library():
-    paths = [path for part in ("audio", "frontend", "runtime", "live", "cli") for path in ROOT.glob(f"uatr/{part}/**/[!_]*.py")]
+    paths = [
+        path
+        for part in ("audio", "frontend", "runtime", "live", "cli")
+        for path in ROOT.glob(f"uatr/{part}/**/[!_]*.py")
+    ]
     found = imported_by("import " + ", ".join(".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths))
     assert {"uatr.live.outputs.page", "uatr.runtime.stage_times"} <= found
     assert not found & {"tensorflow", "keras", "sklearn", "librosa", "matplotlib", "scipy.signal"}

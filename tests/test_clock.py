@@ -17,7 +17,9 @@ def test_times_follow_a_card_that_drifts_and_a_system_clock_that_steps(drift, mo
     for second in range(1, 40_000):
         stream.observe(second, origin_s + second * (1 + drift) + random.exponential(0.05))
     for second in (30_000, 39_999):
-        assert stream.unix_time(second) == pytest.approx(time.time() - steady_s() + origin_s + second * (1 + drift), abs=0.05)
+        assert stream.unix_time(second) == pytest.approx(
+            time.time() - steady_s() + origin_s + second * (1 + drift), abs=0.05
+        )
     before, real = stream.unix_time(39_999), time.time
     monkeypatch.setattr(time, "time", lambda: real() + 3600)
     assert stream.unix_time(39_999) - before == pytest.approx(3600, abs=0.05)

@@ -32,7 +32,9 @@ def shape_error_db(found, expected):
 def test_the_morlet_transform_is_that_of_pywavelets():
     centres_hz = front_ends.centres_hz(FrontEnd(kind="morlet"))[4:52:6]
     cycles = front_ends.MORLET_RADIANS / (2 * np.pi)
-    expected, _ = pywt.cwt(AUDIO.astype(float), cycles * 16000 / centres_hz, f"cmor2.0-{cycles}", method="fft", precision=18)
+    expected, _ = pywt.cwt(
+        AUDIO.astype(float), cycles * 16000 / centres_hz, f"cmor2.0-{cycles}", method="fft", precision=18
+    )
     assert shape_error_db(ours("morlet")[:, 4:52:6], framed(np.abs(expected))) < 0.05
 
 

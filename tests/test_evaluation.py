@@ -4,18 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from published import SCENARIOS, write_vtuad_clips
-from support import (
-    ROOT,
-    SHARED,
-    needs_real_audio,
-    noise,
-    read_csv,
-    read_json,
-    refusal,
-    uatr,
-    write_audio,
-    write_text,
-)
+from support import ROOT, SHARED, needs_real_audio, noise, read_csv, read_json, refusal, uatr, write_audio, write_text
 
 from uatr.data.claims import Claim
 from uatr.data.recordings import Recording, Span
@@ -33,16 +22,26 @@ from uatr.run import Run
 
 def predictions(labels, said_by_vessel):
     """From each vessel's class and the classes that its windows were given."""
-    recordings = [Recording(f"{n}.wav", (Span(""),), labels[truth], vessel=str(n)) for n, (truth, _) in enumerate(said_by_vessel)]
+    recordings = [
+        Recording(f"{n}.wav", (Span(""),), labels[truth], vessel=str(n)) for n, (truth, _) in enumerate(said_by_vessel)
+    ]
     rows = np.array([(n, said) for n, (_, windows) in enumerate(said_by_vessel) for said in windows])
     probabilities = (0.8 * np.eye(len(labels))[rows[:, 1]] + 0.2 / len(labels)).astype(np.float32)
-    return Predictions(labels, recordings, rows[:, 0], 4.0 * np.arange(len(rows)), probabilities, np.zeros(len(rows), bool))
+    return Predictions(
+        labels, recordings, rows[:, 0], 4.0 * np.arange(len(rows)), probabilities, np.zeros(len(rows), bool)
+    )
 
 
 def test_scores_are_those_worked_out_by_hand():
     found = predictions(["background", "tug"], [(0, [0] * 6), (1, [1, 1, 1]), (1, [0])])
     result = scores(found, ["background"])
-    expected = {"accuracy": 0.9, "balanced_accuracy": 0.875, "vessel_recall": 0.75, "kappa": 0.36 / 0.46, "calibration_error": 0}
+    expected = {
+        "accuracy": 0.9,
+        "balanced_accuracy": 0.875,
+        "vessel_recall": 0.75,
+        "kappa": 0.36 / 0.46,
+        "calibration_error": 0,
+    }
     assert {name: result[name] for name in expected} == pytest.approx(expected, abs=1e-6)
     assert result["macro_f1"] == pytest.approx((12 / 13 + 6 / 7) / 2)
     assert scores(found.per_recording(), [])["accuracy"] == pytest.approx(2 / 3)
@@ -50,7 +49,9 @@ def test_scores_are_those_worked_out_by_hand():
 
 def test_intervals_come_from_vessels_and_not_from_windows():
     def result(windows, vessels):
-        return scores(predictions(["a", "b"], [(n % 2, [n % 2 if n % 5 else 1 - n % 2] * windows) for n in range(vessels)]), [])
+        return scores(
+            predictions(["a", "b"], [(n % 2, [n % 2 if n % 5 else 1 - n % 2] * windows) for n in range(vessels)]), []
+        )
 
     assert result(1, 10)["intervals"] == result(100, 10)["intervals"]
     assert np.ptp(result(1, 10)["intervals"]["accuracy"]) > 0.4
@@ -64,7 +65,9 @@ def test_the_demos_metrics_hold_every_part_and_say_simulated(demo):
     metrics = read_json(demo / "metrics.json")
     assert (metrics["split"], metrics["simulated"], metrics["leaks"]) == ("vessel", True, False)
     assert min(metrics[name] for name in ("accuracy", "balanced_accuracy", "kappa", "macro_f1")) > 0.8
-    assert metrics["exported"]["count"] == metrics["count"] == sum(one["count"] for one in metrics["per_class"].values())
+    assert (
+        metrics["exported"]["count"] == metrics["count"] == sum(one["count"] for one in metrics["per_class"].values())
+    )
     assert metrics["noise"][0]["vessel_recall"] > metrics["noise"][-1]["vessel_recall"]
     assert metrics["events"]["found"] >= 6
     assert metrics["events"]["false_alarms"] == 0
@@ -72,7 +75,9 @@ def test_the_demos_metrics_hold_every_part_and_say_simulated(demo):
 
 def test_noise_is_mixed_at_the_stated_ratio_into_the_windows_own_audio(demo):
     signal = noise(4, 1)
-    assert 20 * np.log10(signal.std() / (with_noise(signal, 7 * noise(4, 2), 5) - signal).std()) == pytest.approx(5, abs=0.01)
+    assert 20 * np.log10(signal.std() / (with_noise(signal, 7 * noise(4, 2), 5) - signal).std()) == pytest.approx(
+        5, abs=0.01
+    )
     store = Run.open(demo).store
     window = store.windows(store.whole())[2]
     again = first_window(samples_of(store, window, 1), 16000, store.settings)["envelope"]
@@ -84,9 +89,15 @@ def test_noise_is_mixed_at_the_stated_ratio_into_the_windows_own_audio(demo):
 def test_the_report_stands_alone_and_keeps_names_as_text(browser, tmp_path, count):
     labels = ["<script>alert(1)</script>", "$x^$ 貨物船", *(f"class number {n}" for n in range(count - 2))]
     random = np.random.default_rng(0)
-    found = predictions(labels, [(n % count, [n % count] * 5 + [*random.integers(count, size=3)]) for n in range(3 * count)])
+    found = predictions(
+        labels, [(n % count, [n % count] * 5 + [*random.integers(count, size=3)]) for n in range(3 * count)]
+    )
     result = Result("Keras", Claim("window", "random windows", "Why.", True, True, {"a": 3}, False), found, ())
-    drawn = {"embedding": figures.embedding(found.probabilities + random.normal(0, 0.1, found.probabilities.shape), found.truth, labels)}
+    drawn = {
+        "embedding": figures.embedding(
+            found.probabilities + random.normal(0, 0.1, found.probabilities.shape), found.truth, labels
+        )
+    }
     Report([result], figures=drawn).write(tmp_path, result)
     page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
@@ -113,20 +124,33 @@ def test_an_exported_model_is_scored_on_another_set_and_knows_what_it_has_heard(
 
 def test_the_vtuad_plan_runs_on_a_small_copy_of_that_layout_and_resumes(tmp_path):
     for number, scenario in enumerate(SCENARIOS[:2]):
-        recordings = [(label, 100 * kind + vessel + 1, simulate(label, vessel, number, 12)) for kind, label in enumerate(("tug", "cargo")) for vessel in range(3)]
+        recordings = [
+            (label, 100 * kind + vessel + 1, simulate(label, vessel, number, 12))
+            for kind, label in enumerate(("tug", "cargo"))
+            for vessel in range(3)
+        ]
         write_vtuad_clips(tmp_path / "vtuad" / scenario, recordings)
     shipped = (ROOT / "pipelines/paper-vtuad.toml").read_text()
-    small = shipped.replace('"S1", "S2", "S3"', '"S1"').replace("vessel = 5", "vessel = 2").replace('"mfcc", "morse", "morlet", "log-mel", ', "")
+    small = (
+        shipped.replace('"S1", "S2", "S3"', '"S1"')
+        .replace("vessel = 5", "vessel = 2")
+        .replace('"mfcc", "morse", "morlet", "log-mel", ', "")
+    )
     plan = write_text(tmp_path / "small.toml", small + "training.epochs = 1\nnetwork.width = 0.1\n")
     command = "compare", tmp_path / "vtuad", "--plan", plan, "--run", tmp_path / "run", "--jobs", 1
     first = uatr(*command)
     assert "Accuracy by subset" in first.out
     rows = read_csv(tmp_path / "run/compare/results/small/results.csv")
     assert [(row["subset"], row["recipe"], "LEAKS" in row["split"]) for row in rows] == [
-        (subset, recipe, leaks) for subset in ("S1", "combined") for leaks in (True, False) for recipe in ("paper", "tree control")
+        (subset, recipe, leaks)
+        for subset in ("S1", "combined")
+        for leaks in (True, False)
+        for recipe in ("paper", "tree control")
     ]
-    assert "t-SNE" in (tmp_path / "run/compare/results/small" / rows[0]["report"]).read_text()
-    next(path for path in tmp_path.glob("run/compare/folds/*/result.json") if not path.with_name("model.keras").exists()).unlink()
+    assert "t-SNE" in (tmp_path / "run/compare/results/small" / rows[-2]["report"]).read_text()
+    next(
+        path for path in tmp_path.glob("run/compare/folds/*/result.json") if not path.with_name("model.keras").exists()
+    ).unlink()
     second = uatr(*command)
     assert "1 of 12 folds are still to be trained" in second.err
     assert second.out == first.out

@@ -26,12 +26,16 @@ def passages(*runs, hop_s=1):
 
 @pytest.mark.parametrize(("hop_s", "inset_s"), [(1, 1.5), (4, 0)])
 def test_a_passage_is_dated_from_its_start_though_it_is_announced_later(hop_s, inset_s):
-    assert passages(("background", 60), ("tug", 120), ("background", 60), hop_s=hop_s) == [("tug", 60 + inset_s, 180 + inset_s)]
+    assert passages(("background", 60), ("tug", 120), ("background", 60), hop_s=hop_s) == [
+        ("tug", 60 + inset_s, 180 + inset_s)
+    ]
 
 
 def test_blips_and_lulls_change_nothing():
     assert passages(("background", 30), ("tug", 6), ("background", 30)) == []
-    assert passages(("tug", 40), ("background", 8), ("cargo", 10), ("no_signal", 10), ("tug", 40)) == [("tug", 1.5, 109.5)]
+    assert passages(("tug", 40), ("background", 8), ("cargo", 10), ("no_signal", 10), ("tug", 40)) == [
+        ("tug", 1.5, 109.5)
+    ]
 
 
 def test_another_class_taking_over_or_a_long_silence_parts_two_passages():
@@ -50,6 +54,8 @@ def test_every_event_opens_once_closes_once_and_overlaps_no_other(seed):
     events = events_of(labels, float(random.choice([0.5, 1, 4, 10])))
     count = len(events) // 2
     assert count
-    assert [(event.number, event.state) for event in events] == [(n + 1, state) for n in range(count) for state in ("open", "close")]
+    assert [(event.number, event.state) for event in events] == [
+        (n + 1, state) for n in range(count) for state in ("open", "close")
+    ]
     assert all(event.start_s < event.end_s and 0 <= event.confidence <= 1 for event in events)
     assert all(first.end_s <= second.start_s for first, second in pairwise(events[1::2]))

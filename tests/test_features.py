@@ -25,11 +25,14 @@ def test_stored_features_are_the_front_ends_and_tensorflow_reads_the_records(tmp
 
     paths = write_files(tmp_path / "data", ["a/1.wav", "b/1.wav"], 70)
     uatr("features", tmp_path / "data", "--run", tmp_path / "run", "--jobs", 1)
-    store, expected = Run.open(tmp_path / "run").store, gammatone_envelope(soundfile.read(paths[0])[0], 16000).T
+    store, expected = (Run.open(tmp_path / "run").store, gammatone_envelope(soundfile.read(paths[0])[0], 16000).T)
     for start in (0, 3000, len(expected) - 398):  # the second spans two records
         np.testing.assert_array_equal(store.read(0, start)["envelope"], expected[start : start + 398])
     records = tf.data.TFRecordDataset(str(store.folder / store.stored[0].shard)).take(3)
-    values = [tf.train.Example.FromString(record.numpy()).features.feature["envelope"].bytes_list.value[0] for record in records]
+    values = [
+        tf.train.Example.FromString(record.numpy()).features.feature["envelope"].bytes_list.value[0]
+        for record in records
+    ]
     assert b"".join(values) == expected.tobytes()
 
 

@@ -17,7 +17,9 @@ AUDIO = scene(("cargo", 4))
 def test_four_seconds_give_the_documented_shape():
     envelope = uatr.gammatone_envelope(AUDIO, 16000)
     assert (envelope.shape, envelope.dtype) == ((64, 398), np.float32)
-    np.testing.assert_allclose(uatr.cochleagram(AUDIO, 16000), np.log10(1 + 1000 * envelope / envelope.mean()), atol=1e-5)
+    np.testing.assert_allclose(
+        uatr.cochleagram(AUDIO, 16000), np.log10(1 + 1000 * envelope / envelope.mean()), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(("count", "frames"), [(0, 0), (399, 0), (400, 1), (16_239, 99), (16_240, 100), (16_400, 101)])
@@ -29,7 +31,9 @@ def test_only_whole_frames_are_given(count, frames):
 def test_the_envelope_is_the_literal_definitions(rate_hz, channels, low_hz):
     samples = soxr.resample(AUDIO, 16000, rate_hz)
     settings = uatr.FrontEnd(sample_rate_hz=rate_hz, channels=channels, low_hz=low_hz)
-    exact = literal.envelope(samples, rate_hz, channels=channels, low_hz=low_hz, frame=rate_hz // 40, hop=rate_hz // 100)
+    exact = literal.envelope(
+        samples, rate_hz, channels=channels, low_hz=low_hz, frame=rate_hz // 40, hop=rate_hz // 100
+    )
     error = literal.error_db(uatr.gammatone_envelope(samples, rate_hz, settings=settings), exact)
     assert error.mean() < 0.05
     assert np.quantile(error, 0.99) < 0.5
@@ -48,7 +52,9 @@ def test_the_envelope_of_real_recordings_is_the_literal_definitions(pattern):
 
 
 def test_the_gammatone_package_has_the_same_centres_and_levels():
-    np.testing.assert_allclose(centre_frequencies_hz(uatr.FrontEnd()), filters.centre_freqs(16000, 64, 50)[::-1], rtol=1e-4)
+    np.testing.assert_allclose(
+        centre_frequencies_hz(uatr.FrontEnd()), filters.centre_freqs(16000, 64, 50)[::-1], rtol=1e-4
+    )
     # It gives each band's RMS. Of Gaussian noise, the mean envelope is sqrt(pi / 2) times that.
     samples = noise(8)
     theirs = np.sqrt(np.mean(gtgram.gtgram(samples, 16000, 0.025, 0.01, 64, 50) ** 2, axis=1) * np.pi / 2)
@@ -70,13 +76,17 @@ def test_features_do_not_depend_on_how_the_audio_is_cut(seed):
 @pytest.mark.parametrize(("gain", "offset"), [(10, 0), (0.1, 0), (1, 0.3)])
 def test_gain_and_offset_leave_the_cochleagram_unchanged(gain, offset, rate_hz):
     samples = soxr.resample(AUDIO, 16000, rate_hz)
-    np.testing.assert_allclose(uatr.cochleagram(gain * samples + offset, rate_hz), uatr.cochleagram(samples, rate_hz), atol=2e-3)
+    np.testing.assert_allclose(
+        uatr.cochleagram(gain * samples + offset, rate_hz), uatr.cochleagram(samples, rate_hz), atol=2e-3
+    )
 
 
 def test_silence_gives_zeros_and_integers_are_scaled():
     assert not uatr.cochleagram(np.zeros(8000), 16000).any()
     counts = np.round(AUDIO * 32768).astype(np.int16)
-    np.testing.assert_array_equal(uatr.gammatone_envelope(counts, 16000), uatr.gammatone_envelope(counts / 32768, 16000))
+    np.testing.assert_array_equal(
+        uatr.gammatone_envelope(counts, 16000), uatr.gammatone_envelope(counts / 32768, 16000)
+    )
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def test_the_wheel_runs_a_model_without_extras_and_the_main_job_with_them(model,
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info"))
     subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", tmp_path, source], check=True)
     (wheel,) = tmp_path.glob("*.whl")
-    program, audio = environment(tmp_path / "env", wheel) / "uatr", write_audio(tmp_path / "a.wav", scene(("tug", 8)))
+    program, audio = (environment(tmp_path / "env", wheel) / "uatr", write_audio(tmp_path / "a.wav", scene(("tug", 8))))
 
     def run(*argv):
         return subprocess.run([program, *argv], cwd=tmp_path, capture_output=True, text=True)
@@ -37,7 +37,13 @@ def test_the_wheel_runs_a_model_without_extras_and_the_main_job_with_them(model,
     assert 'pip install ".[train]"' in run("features", small_set).stderr
     install(tmp_path / "env", f"{wheel}[train]")
     recipe = write_text(tmp_path / "quick.toml", QUICK)
-    for argv in (["features", small_set, "--recipe", recipe], ["train"], ["export", "--precision=float32"], ["evaluate"], ["stream", "--input", audio]):
+    for argv in (
+        ["features", small_set, "--recipe", recipe],
+        ["train"],
+        ["export", "--precision=float32"],
+        ["evaluate"],
+        ["stream", "--input", audio],
+    ):
         done = run(*argv)
         assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout.splitlines()[0])["type"] == "window"

@@ -32,7 +32,9 @@ def vessels(run):
 
 
 def test_class_folders_with_vessel_folders_name_the_vessels(data):
-    write_files(data / "download", ["Tug/Ana/1.wav", "Tug/Ana/2.WAV", "tug /Bo/1.flac", "Cargo/1/a.wav", "Cargo/2/a.wav"], 9)
+    write_files(
+        data / "download", ["Tug/Ana/1.wav", "Tug/Ana/2.WAV", "tug /Bo/1.flac", "Cargo/1/a.wav", "Cargo/2/a.wav"], 9
+    )
     run = features(data)
     assert vessels(run) == [("cargo", "cargo/1"), ("cargo", "cargo/2"), ("tug", "ana"), ("tug", "ana"), ("tug", "bo")]
     assert run.claim([run.split]).title == "unseen vessels"
@@ -49,7 +51,15 @@ def test_nameless_files_that_are_adjacent_in_time_stay_together_and_are_not_call
 
 
 def test_ready_made_sides_are_used_only_when_asked_for_and_marked_if_they_leak(data):
-    write_files(data, [f"{side}/{label}/{label} {name}/{side}.wav" for side in ("train", "val", "test") for label in "ab" for name in ("x", "y", "z")])
+    write_files(
+        data,
+        [
+            f"{side}/{label}/{label} {name}/{side}.wav"
+            for side in ("train", "val", "test")
+            for label in "ab"
+            for name in ("x", "y", "z")
+        ],
+    )
     run = features(data)
     assert not run.claim([run.split]).leaks
     run = features(data, '[split]\nby = "given"')
@@ -74,21 +84,41 @@ def test_vtuad_whole_recordings_of_several_scenarios(data):
     for number, scenario in enumerate(SCENARIOS[:2]):
         write_audio(data / scenario / "vessel/1.wav", noise(9, number))
         write_audio(data / scenario / "background/1.wav", noise(9, 5 + number))
-        rows = f"tug,9,./vessel/1.wav,16000,52.0,20170601,316001.0\nbackground,9,./background/1.wav,16000,0,2017060{number + 1},0\n"
-        write_text(data / scenario / "metadata.csv", f"label,duration_sec,path,sample_rate,class_code,date,MMSI\n{rows}")
+        rows = "tug,9,./vessel/1.wav,16000,52.0,20170601,316001.0\n"
+        rows += f"background,9,./background/1.wav,16000,0,2017060{number + 1},0\n"
+        write_text(
+            data / scenario / "metadata.csv", f"label,duration_sec,path,sample_rate,class_code,date,MMSI\n{rows}"
+        )
     found = [(item.subset, item.unit) for item in features(data).store.recordings]
-    assert found == [("S1", "background on 2017-06-01"), ("S1", "316001"), ("S2", "background on 2017-06-02"), ("S2", "316001")]
+    assert found == [
+        ("S1", "background on 2017-06-01"),
+        ("S1", "316001"),
+        ("S2", "background on 2017-06-02"),
+        ("S2", "316001"),
+    ]
 
 
 @pytest.mark.parametrize("real", [False, pytest.param(True, marks=needs_real_audio)])
 def test_vtuad_clips_are_joined_back_into_the_original_audio(data, real):
     paths = sorted(SHARED.glob("shipsear/liner/*"))[:3]
-    originals = [soundfile.read(path, 14 * 16000, dtype="float32")[0] for path in paths] if real else [noise(14, n) for n in range(3)]
-    write_vtuad_clips(data / SCENARIOS[0], list(zip(("tug", "tug", "cargo"), (1, 2, 3), originals, strict=True)), missing={(1, 5)})
+    originals = (
+        [soundfile.read(path, 14 * 16000, dtype="float32")[0] for path in paths]
+        if real
+        else [noise(14, n) for n in range(3)]
+    )
+    write_vtuad_clips(
+        data / SCENARIOS[0], list(zip(("tug", "tug", "cargo"), (1, 2, 3), originals, strict=True)), missing={(1, 5)}
+    )
     joined = {
-        (item.vessel, len(item.spans)): np.concatenate(list(read_spans(item.spans, 1)[1])) for item in features(data).store.recordings
+        (item.vessel, len(item.spans)): np.concatenate(list(read_spans(item.spans, 1)[1]))
+        for item in features(data).store.recordings
     }
-    expected = {("1", 14): originals[0], ("2", 5): originals[1][:80_000], ("2", 8): originals[1][96_000:], ("3", 14): originals[2]}
+    expected = {
+        ("1", 14): originals[0],
+        ("2", 5): originals[1][:80_000],
+        ("2", 8): originals[1][96_000:],
+        ("3", 14): originals[2],
+    }
     np.testing.assert_equal(joined, expected)
 
 
@@ -104,21 +134,38 @@ def test_vtuad_clips_that_two_recordings_could_own_are_not_joined(data):
 def test_uniqueship_is_read_once_though_every_fold_lists_it(data):
     rows = {}
     for number, side in enumerate(("train", "validation", "test")):
-        names = [f"audio/{label}/2022041{number}T200340.000Z_2022041{number}T200345.000Z.wav" for label in ("tug", "background")]
+        names = [
+            f"audio/{label}/2022041{number}T200340.000Z_2022041{number}T200345.000Z.wav"
+            for label in ("tug", "background")
+        ]
         write_files(data, names, 5)
-        rows[side] = f"tug,../{names[0]},5,16000,2022041{number},31600{number},H1,\nbackground,../{names[1]},5,16000,2022041{number},0,H1,\n"
+        rows[side] = (
+            f"tug,../{names[0]},5,16000,2022041{number},31600{number},H1,\nbackground,../{names[1]},5,16000,2022041{number},0,H1,\n"
+        )
     for fold in (1, 2):
         for side, text in rows.items():
-            write_text(data / f"fold_{fold}/metadata_5s_{side}.csv", f"label,path,duration_sec,sample_rate,date,MMSI,hydrophone,x\n{text}")
+            write_text(
+                data / f"fold_{fold}/metadata_5s_{side}.csv",
+                f"label,path,duration_sec,sample_rate,date,MMSI,hydrophone,x\n{text}",
+            )
     assert vessels(features(data)) == [("background", "")] * 3 + [("tug", f"31600{n}") for n in range(3)]
     assert len(features(data, '[split]\nby = "given"').split.test) == 2
 
 
 def test_deepship_in_both_forms_takes_vessels_from_its_metafiles(data):
-    write_files(data, ["Cargo/1.wav", "Cargo/2.wav", "Passenger/20170103a-4/101500.wav", "Passenger/20170109-9/9.wav"], 9)
-    write_text(data / "Cargo/cargo-metafile", "1,70, ALPHA ,20170101,101500,9,1.2,\r\n2,70,BETA,20170102,101500,9,1.2,\r\n")
+    write_files(
+        data, ["Cargo/1.wav", "Cargo/2.wav", "Passenger/20170103a-4/101500.wav", "Passenger/20170109-9/9.wav"], 9
+    )
+    write_text(
+        data / "Cargo/cargo-metafile", "1,70, ALPHA ,20170101,101500,9,1.2,\r\n2,70,BETA,20170102,101500,9,1.2,\r\n"
+    )
     write_text(data / "Passenger/passengership-metafile", "4,60,GAMMA,20170103,101500,9,1.2,\r\n")
-    assert vessels(features(data)) == [("cargo", "alpha"), ("cargo", "beta"), ("passengership", ""), ("passengership", "gamma")]
+    assert vessels(features(data)) == [
+        ("cargo", "alpha"),
+        ("cargo", "beta"),
+        ("passengership", ""),
+        ("passengership", "gamma"),
+    ]
 
 
 @needs_real_audio
@@ -147,11 +194,18 @@ def test_shipsear_takes_classes_and_vessels_from_its_spreadsheet(data):
     for row in [("ID", "Name", "Type", "Filename"), *rows]:
         book.active.append(row)
     book.save(data / "shipsEar.xlsx")
-    assert vessels(features(data)) == [("background", ""), ("ferry", "mar de onza"), ("ferry", "mar de onza"), ("workboat", "ana")]
+    assert vessels(features(data)) == [
+        ("background", ""),
+        ("ferry", "mar de onza"),
+        ("ferry", "mar de onza"),
+        ("workboat", "ana"),
+    ]
 
 
 RAVEN = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tAnnotation\n" + "".join(
-    f"{n}\t{view} 1\t1\t{row}\n" for n, row in enumerate(["5\t15\tTug", "20\t30\tcargo", "30\t35\tunknown"]) for view in ("Waveform", "Spectrogram")
+    f"{n}\t{view} 1\t1\t{row}\n"
+    for n, row in enumerate(["5\t15\tTug", "20\t30\tcargo", "30\t35\tunknown"])
+    for view in ("Waveform", "Spectrogram")
 )
 AUDACITY = "5.000000\t15.000000\tTug\n\\\t50.0\t900.0\n20,000000\t30,000000\tcargo\n30\t35\tno_signal\n"
 
@@ -175,13 +229,22 @@ def test_inspect_names_everything_that_would_spoil_a_result(data):
     shutil.copy(data / "a.wav", data / "copy.wav")
     write_audio(data / "silent.wav", np.zeros(80_000))
     write_audio(data / "loud.wav", np.clip(30 * noise(5, rate_hz=32000), -1, 1), 32000)
-    rows = "a.wav,tug,ana,train\nb.wav,tug,ana,test\nc.wav,tug,,train\ncopy.wav,tug,bo,train\nsilent.wav,tug,bo,train\nloud.wav,cargo,cy,train"
+    rows = "a.wav,tug,ana,train\nb.wav,tug,ana,test\nc.wav,tug,,train\ncopy.wav,tug,bo,train\n"
+    rows += "silent.wav,tug,bo,train\nloud.wav,cargo,cy,train"
     write_text(data / "manifest.csv", f"path,label,vessel,split\n{rows}")
     found = json.loads(uatr("inspect", data, "--json", "--jobs", 1).out)
     assert found["layout"] == "manifest"
     assert found["classes"]["tug"] == {"recordings": 4, "groups": 3, "vessels": 2, "seconds": 18}
     assert found["skipped"] == ["silent.wav is silent: every sample is the same."]
-    causes = ["same audio", "own split leaks", "Too few", "No class means no vessel", "name no vessel", "clipped", "gives the class away"]
+    causes = [
+        "same audio",
+        "own split leaks",
+        "Too few",
+        "No class means no vessel",
+        "name no vessel",
+        "clipped",
+        "gives the class away",
+    ]
     assert [cause for cause in causes if cause not in " ".join(found["warnings"])] == []
     said = uatr("features", data, "--run", data.with_name("run"), "--jobs", 1).err
     assert all(warning in said for warning in found["warnings"])

@@ -38,7 +38,9 @@ from uatr.live.outputs.nmea import sentence
 
 PIPE = "--input", "-", "--rate", 16000
 PASSAGE = scene(("tug", 24), ("background", 26))
-EVERY_CLASS = scene(*(part for label in ("cargo", "passengership", "tanker", "tug") for part in ((label, 24), ("background", 26))))
+EVERY_CLASS = scene(
+    *(part for label in ("cargo", "passengership", "tanker", "tug") for part in ((label, 24), ("background", 26)))
+)
 
 
 def logged(folder):
@@ -88,7 +90,9 @@ def test_with_no_room_to_write_the_runner_goes_on_and_says_what_it_cannot_store(
     def no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
-    with LiveRunner("--model", model, *PIPE, "--log", tmp_path, env={"PYTHONDONTWRITEBYTECODE": "1"}, preexec_fn=no_room) as runner:
+    with LiveRunner(
+        "--model", model, *PIPE, "--log", tmp_path, env={"PYTHONDONTWRITEBYTECODE": "1"}, preexec_fn=no_room
+    ) as runner:
         runner.feed(PASSAGE)
         runner.said("cannot be stored")
         runner.feed(np.r_[PASSAGE, PASSAGE])
@@ -120,10 +124,14 @@ class Broker:
 
     def __init__(self, folder, settings="allow_anonymous true"):
         self.port, self.received = free_port(), []
-        text = f"listener {self.port} 127.0.0.1\n{settings}\npersistence true\npersistence_location {folder}/\nuser root\n"
+        text = (
+            f"listener {self.port} 127.0.0.1\n{settings}\npersistence true\npersistence_location {folder}/\nuser root\n"
+        )
         self._config = write_text(folder / "mosquitto.conf", text)
         self.client = paho.Client(paho.CallbackAPIVersion.VERSION2, "shore", clean_session=False)
-        self.client.on_message = lambda _client, _data, message: self.received.append((message.topic, json.loads(message.payload)))
+        self.client.on_message = lambda _client, _data, message: self.received.append(
+            (message.topic, json.loads(message.payload))
+        )
         self.client.reconnect_delay_set(1, 1)
 
     def start(self):
@@ -160,7 +168,15 @@ class Broker:
 @needs("mosquitto")
 def test_every_event_arrives_though_the_broker_stops_in_mid_run(awkward_model, tmp_path):
     with Broker(tmp_path) as broker:
-        options = "--model", awkward_model, *PIPE, "--mqtt", f"mqtt://127.0.0.1:{broker.port}/buoy/7", "--mqtt-outbox", tmp_path / "outbox"
+        options = (
+            "--model",
+            awkward_model,
+            *PIPE,
+            "--mqtt",
+            f"mqtt://127.0.0.1:{broker.port}/buoy/7",
+            "--mqtt-outbox",
+            tmp_path / "outbox",
+        )
         with LiveRunner(*options) as runner:
             runner.feed(EVERY_CLASS[: 50 * 16000])
             wait_until(broker.events)
@@ -170,13 +186,16 @@ def test_every_event_arrives_though_the_broker_stops_in_mid_run(awkward_model, t
             broker.start()
             wait_until(lambda: len(broker.events()) == 8)
     topics = [topic.split("/") for (_, state), topic in sorted(broker.events().items()) if state == "close"]
-    assert [[*topic[:3], *map(unquote, topic[3:])] for topic in topics] == [["buoy", "7", "event", name] for name in AWKWARD_NAMES[1:]]
+    assert [[*topic[:3], *map(unquote, topic[3:])] for topic in topics] == [
+        ["buoy", "7", "event", name] for name in AWKWARD_NAMES[1:]
+    ]
 
 
 @needs("mosquitto", "mosquitto_passwd", "openssl")
 def test_the_outbox_outlives_the_runner_and_is_sent_over_tls_with_a_password(model, tmp_path):
     key, certificate, passwords = (tmp_path / name for name in ("key.pem", "cert.pem", "passwords"))
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost"
+    request += " -addext subjectAltName=DNS:localhost"
     subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "buoy", "right"], check=True)
     broker = Broker(tmp_path, f"certfile {certificate}\nkeyfile {key}\npassword_file {passwords}")
@@ -202,7 +221,11 @@ def test_pynmea2_parses_the_sentences(awkward_model, link):
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as receiver:
         receiver.bind(("127.0.0.1", 0))
         ours, theirs = pty.openpty()
-        target, source = (f"udp://127.0.0.1:{receiver.getsockname()[1]}", receiver.fileno()) if link == "udp" else (os.ttyname(theirs), ours)
+        target, source = (
+            (f"udp://127.0.0.1:{receiver.getsockname()[1]}", receiver.fileno())
+            if link == "udp"
+            else (os.ttyname(theirs), ours)
+        )
         options = "--nmea", target, "--hop", 4, "--start-time", "2027-01-02T10:00:00Z"
         lines, _ = streamed("--model", awkward_model, *PIPE, *options, stdin=pcm(scene(("passengership", 24))))
         data = b""
@@ -222,7 +245,11 @@ def test_a_long_name_is_cut_to_fit_a_sentence():
 
 def status_of(url, **headers):
     try:
-        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(urllib.request.Request(url, headers=headers)).status
+        return (
+            urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            .open(urllib.request.Request(url, headers=headers))
+            .status
+        )
     except urllib.error.HTTPError as error:
         return error.code
 
@@ -231,7 +258,9 @@ def status_of(url, **headers):
 @pytest.mark.parametrize("width", [1200, 360])
 def test_the_live_page_shows_scores_events_clips_and_health(awkward_model, browser, width):
     token = "0123456789abcdef"
-    with LiveRunner("--model", awkward_model, *PIPE, "--page", 0, "--status-interval", 10, env={"UATR_PAGE_TOKEN": token}) as runner:
+    with LiveRunner(
+        "--model", awkward_model, *PIPE, "--page", 0, "--status-interval", 10, env={"UATR_PAGE_TOKEN": token}
+    ) as runner:
         url = runner.said("Live page").split()[-1].partition("?")[0]
         runner.feed(PASSAGE[: 22 * 16000])
         page, requests = browser.new_page(viewport={"width": width, "height": 800}), []
@@ -240,12 +269,18 @@ def test_the_live_page_shows_scores_events_clips_and_health(awkward_model, brows
         page.wait_for_selector("#events audio")
         assert page.inner_text("#events strong") == page.inner_text("h1") == AWKWARD_NAMES[4]
         assert page.locator("script").count() == 1
+        page.click("h1")  # a browser plays sound only after a gesture
         assert "Audio lost" in page.inner_text("#health")
-        assert page.evaluate("async () => { const clip = document.querySelector('audio'); clip.muted = true; await clip.play(); return clip.duration }") == 10
+        assert (
+            page.evaluate("async () => { const a = events.querySelector('audio'); await a.play(); return a.duration }")
+            == 10
+        )
         assert page.evaluate("new Set(cochleagram.getContext('2d').getImageData(500, 0, 100, 64).data).size") > 50
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert all(request.startswith((url, "data:")) for request in requests)
-        assert [status_of(url + path) for path in ("", "state.json", "clips/1.flac", "state.json?token=wrong")] == [403] * 4
+        assert [status_of(url + path) for path in ("", "state.json", "clips/1.flac", "state.json?token=wrong")] == [
+            403
+        ] * 4
     page.wait_for_selector("#alert:has-text('does not answer')")
     page.close()
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import soundfile
 from support import (
+    ROOT,
     RUNNER,
     LiveRunner,
     noise,
@@ -36,9 +37,21 @@ def test_a_file_and_a_pipe_give_the_python_interfaces_results(model, file):
     assert "simulated" in said
     samples = soundfile.read(file, dtype="int16")[0]
     piped, _ = streamed("--model", model, "--input", "-", "--rate", 16000, stdin=samples.tobytes() + b"\x01")
-    expected = [{name: round(score, 4) for name, score in one.scores.items()} for one in Classifier(model).classify(samples, 16000, hop_s=1)]
-    assert [line["scores"] for line in of_type(lines, "window")] == [line["scores"] for line in of_type(piped, "window")] == expected
-    assert (lines[1]["start_s"], lines[1]["end_s"], lines[1]["time"], piped[1]["time"]) == (1, 5, "2027-01-02T10:00:01.000Z", None)
+    expected = [
+        {name: round(score, 4) for name, score in one.scores.items()}
+        for one in Classifier(model).classify(samples, 16000, hop_s=1)
+    ]
+    assert (
+        [line["scores"] for line in of_type(lines, "window")]
+        == [line["scores"] for line in of_type(piped, "window")]
+        == expected
+    )
+    assert (lines[1]["start_s"], lines[1]["end_s"], lines[1]["time"], piped[1]["time"]) == (
+        1,
+        5,
+        "2027-01-02T10:00:01.000Z",
+        None,
+    )
     opened, closed = of_type(lines, "event")
     assert (opened["state"], closed["state"], closed["label"]) == ("open", "close", "tug")
     assert (closed["start_s"], closed["end_s"]) == pytest.approx((10, 40), abs=3)
@@ -47,7 +60,11 @@ def test_a_file_and_a_pipe_give_the_python_interfaces_results(model, file):
 
 def test_settings_can_come_from_a_file_and_options_win(model, file, tmp_path):
     config = write_text(tmp_path / "runner.toml", f'model = "{model}"\ndevice = "/dev/audio"\nhop = 10\nduration = 30')
-    assert [line["start_s"] for line in of_type(streamed("--config", config, "--input", file)[0], "window")] == [0, 10, 20]
+    assert [line["start_s"] for line in of_type(streamed("--config", config, "--input", file)[0], "window")] == [
+        0,
+        10,
+        20,
+    ]
     assert "Did you mean hop" in runner_refusal("--config", write_text(config, "hopp = 1"))
 
 
@@ -71,7 +88,9 @@ def test_a_signal_closes_the_open_event_and_systemd_is_kept_informed(model, tmp_
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(name := f"\0uatr-test-{os.getpid()}")
         systemd.settimeout(60)
-        with LiveRunner("--model", model, "--input", "-", "--rate", 16000, env={"NOTIFY_SOCKET": f"@{name[1:]}"}) as runner:
+        with LiveRunner(
+            "--model", model, "--input", "-", "--rate", 16000, env={"NOTIFY_SOCKET": f"@{name[1:]}"}
+        ) as runner:
             runner.feed(AUDIO[: 35 * 16000])
             runner.next("event")
             assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
@@ -110,5 +129,17 @@ def test_without_a_working_edge_tpu_the_runner_says_so_and_uses_the_cpu(model, f
 
 def test_bench_times_every_stage(model):
     rows = [line.rsplit(maxsplit=2) for line in uatr("bench", "--model", model).out.splitlines()[1:-1]]
-    assert [row[0] for row in rows] == ["resampling", "sensor check", "filter bank", "network inputs", "network", "whole path"]
+    assert [row[0] for row in rows] == [
+        "resampling",
+        "sensor check",
+        "filter bank",
+        "network inputs",
+        "network",
+        "whole path",
+    ]
     assert all(float(row[1]) > 0 for row in rows)
+
+
+def test_the_settings_file_that_the_service_uses_is_valid(model, file, tmp_path):
+    options = "--config", ROOT / "edge/runner.toml", "--model", model, "--input", file, "--log", tmp_path, "--hop", 30
+    assert len(of_type(streamed(*options)[0], "window")) == 3

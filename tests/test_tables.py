@@ -9,11 +9,26 @@ from uatr.recipe import recipe_from
 CLEAN = [("Cargo/a.wav", "cargo", "señora", 1.5), ("tug/b c.wav", "tug", "7", 0.0)]
 AS_SAVED = {
     "clean": ("path,label,vessel,start_s\nCargo/a.wav,cargo,Señora,1.5\ntug/b c.wav,tug,7,\n", "utf-8"),
-    "excel": ("path;label;vessel;start_s\r\nCargo/a.wav;cargo;Señora;1,5\r\ntug/b c.wav;tug;7;\r\n;;;\r\n", "utf-8-sig"),
-    "windows": ("path,label,vessel,start_s\r\nCargo\\a.wav,cargo,Señora,1.5\r\nC:\\sea\\tug\\b c.wav,tug,7.0,", "cp1252"),
-    "unicode text": ("path\tlabel\tvessel\tstart_s\r\nCargo/a.wav\tcargo\tSeñora\t1.5\r\ntug/b c.wav\ttug\t7\r\n", "utf-16"),
-    "typed": (' Path , LABEL, Vessel ,Start_s\n\ncargo/A.WAV , Cargo , SEÑORA,0:00:01.5\n "./tug/b c.wav",tug ,007\n', "utf-8"),
-    "titled": ("Harbour survey, 2026\n\npath,label,vessel,start_s,\nCargo/a.wav,cargo,Señora,1.5,\ntug/b c.wav,tug,7,,\n", "utf-8"),
+    "excel": (
+        "path;label;vessel;start_s\r\nCargo/a.wav;cargo;Señora;1,5\r\ntug/b c.wav;tug;7;\r\n;;;\r\n",
+        "utf-8-sig",
+    ),
+    "windows": (
+        "path,label,vessel,start_s\r\nCargo\\a.wav,cargo,Señora,1.5\r\nC:\\sea\\tug\\b c.wav,tug,7.0,",
+        "cp1252",
+    ),
+    "unicode text": (
+        "path\tlabel\tvessel\tstart_s\r\nCargo/a.wav\tcargo\tSeñora\t1.5\r\ntug/b c.wav\ttug\t7\r\n",
+        "utf-16",
+    ),
+    "typed": (
+        ' Path , LABEL, Vessel ,Start_s\n\ncargo/A.WAV , Cargo , SEÑORA,0:00:01.5\n "./tug/b c.wav",tug ,007\n',
+        "utf-8",
+    ),
+    "titled": (
+        "Harbour survey, 2026\n\npath,label,vessel,start_s,\nCargo/a.wav,cargo,Señora,1.5,\ntug/b c.wav,tug,7,,\n",
+        "utf-8",
+    ),
 }
 
 

@@ -4,18 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import (
-    QUICK,
-    of_type,
-    read_json,
-    refusal,
-    scene,
-    streamed,
-    uatr,
-    wait_until,
-    write_audio,
-    write_text,
-)
+from support import QUICK, of_type, read_json, refusal, scene, streamed, uatr, wait_until, write_audio, write_text
 
 from uatr import Classifier
 from uatr.data.store import Piece
@@ -42,7 +31,9 @@ def test_classes_are_drawn_equally_however_much_audio_each_has(quick_run):
 def test_a_change_of_speed_moves_lines_and_rhythm_together():
     spectrum, envelope = np.zeros((4, 1000), np.float32), np.zeros((398, 64), np.float32)
     spectrum[:, 199], envelope[::22] = 1, 1
-    faster = Augmenter(recipe_from({})).sped_up({"envelope": envelope, "spectrum": np.pad(spectrum, ((0, 0), (0, 200)))}, 1.1)
+    faster = Augmenter(recipe_from({})).sped_up(
+        {"envelope": envelope, "spectrum": np.pad(spectrum, ((0, 0), (0, 200)))}, 1.1
+    )
     assert faster["spectrum"][0].argmax() == 219
     assert list(np.flatnonzero(faster["envelope"][:100, 30])) == [0, 20, 40, 60, 80]
 
@@ -86,11 +77,15 @@ def test_the_paper_recipe_keeps_its_best_epoch_and_exports_and_streams(quick_run
     losses = [epoch.validation_loss for epoch in trained.record.history]
     assert trained.record.best_epoch == 1 + np.argmin(losses)
     windows = run.store.windows(run.split.validation)
-    again = calibrate(trained.score.stored(run.store, windows), run.store.classes(windows), run.store.labels, run.recipe)
+    again = calibrate(
+        trained.score.stored(run.store, windows), run.store.classes(windows), run.store.labels, run.recipe
+    )
     assert again.temperature == pytest.approx(trained.record.calibration.temperature, rel=1e-3)
     assert broken_rules(convert.convert(trained, run.store, run.split.train, "int8").network) == []
     assert "cannot run it" in uatr("export", "--run", quick_run, "--precision", "float16").out
-    lines, _ = streamed("--model", quick_run / "model.tflite", "--input", write_audio(tmp_path / "a.wav", scene(("tug", 5))))
+    lines, _ = streamed(
+        "--model", quick_run / "model.tflite", "--input", write_audio(tmp_path / "a.wav", scene(("tug", 5)))
+    )
     assert len(of_type(lines, "window")) == 2
 
 
@@ -150,10 +145,12 @@ def test_the_final_fit_takes_its_settings_from_the_folds_and_the_report_leads_wi
     assert Classifier(quick_run / "final/model.tflite").card.calibration == final.calibration
 
 
-def test_several_devices_train_together(quick_run):
+def test_several_devices_train_together(quick_run, tmp_path):
+    write_text(tmp_path / "recipe.toml", QUICK.replace("min_epoch_windows = 0", "min_epoch_windows = 200"))
     script = f"""
 import tensorflow as tf
-tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2)
+(processor,) = tf.config.list_physical_devices("CPU")
+tf.config.set_logical_device_configuration(processor, [tf.config.LogicalDeviceConfiguration()] * 2)
 from uatr.cli import main
 raise SystemExit(main(["train", "--run", {str(quick_run)!r}]))
 """

@@ -26,7 +26,7 @@ _NAME_LETTERS = 22
 
 @contextmanager
 def new_figure(width_in: float, height_in: float) -> Iterator[Figure]:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         yield Figure((width_in, height_in), layout="constrained")
 
@@ -48,7 +48,9 @@ def short(name: str, letters: int = _NAME_LETTERS) -> str:
 
 def draw_cochleagram(axes: Any, image: Floats, centres_hz: np.ndarray, seconds: float) -> Any:
     """`image` is [frame, channel], in bels."""
-    picture = axes.imshow(20 * image.T, origin="lower", aspect="auto", cmap="magma", extent=(0, seconds, 0, len(centres_hz)))
+    picture = axes.imshow(
+        20 * image.T, origin="lower", aspect="auto", cmap="magma", extent=(0, seconds, 0, len(centres_hz))
+    )
     places = np.linspace(0, len(centres_hz) - 1, 4).round().astype(int)
     axes.set_yticks(places + 0.5, [f"{hz:.0f}" for hz in centres_hz[places]])
     axes.set(xlabel="Time (s)", ylabel="Frequency (Hz)")

@@ -58,7 +58,9 @@ def cores() -> int:
 @contextmanager
 def _pool(jobs: int) -> Iterator[Executor]:
     # Spawned, because TensorFlow and BLAS threads do not survive a fork.
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), initializer=_follow_parent, initargs=(max(1, cores() // jobs),))
+    pool = ProcessPoolExecutor(
+        jobs, multiprocessing.get_context("spawn"), initializer=_follow_parent, initargs=(max(1, cores() // jobs),)
+    )
     try:
         yield pool
     except BrokenProcessPool:

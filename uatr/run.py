@@ -120,8 +120,12 @@ class Run:
         shards = read_shards(folder / SHARDS)
         if not shards.keys() >= set(index["keys"]):
             raise UatrError(f"Some features in {folder / SHARDS} are missing or cut short.", again)
-        recordings = [Recording(name, tuple(map(Span._make, spans)), *rest) for name, spans, *rest in index["recordings"]]
-        store = FeatureStore(folder.resolve() / SHARDS, recipe.front_end, recordings, [shards[key] for key in index["keys"]])
+        recordings = [
+            Recording(name, tuple(map(Span._make, spans)), *rest) for name, spans, *rest in index["recordings"]
+        ]
+        store = FeatureStore(
+            folder.resolve() / SHARDS, recipe.front_end, recordings, [shards[key] for key in index["keys"]]
+        )
         train, validation, test = ([Piece(*piece) for piece in index["split"][side]] for side in SIDES)
         split = Split(train, validation, test, index["split"]["notes"])
         return cls(folder, request, recipe, store, split, index["simulated"], index["stamp"])
@@ -154,7 +158,10 @@ class Run:
 
     def trained(self, *, final: bool = False) -> Path:
         """The path of a `model.keras` that is up to date."""
-        path, remedy = self.model_folder(final=final) / KERAS, f"Run `{make('final' if final else 'train', self.folder)}`"
+        path, remedy = (
+            self.model_folder(final=final) / KERAS,
+            f"Run `{make('final' if final else 'train', self.folder)}`",
+        )
         if not path.exists():
             raise UatrError(f"There is no trained model in {path.parent}.", f"{remedy} first.")
         if not self.current_record(path):

@@ -84,9 +84,7 @@ def parse_json(text: bytes, name: object, *, version: int) -> dict[str, Any]:
     except (ValueError, KeyError, AttributeError, TypeError):
         raise UatrError(f"{name} is damaged.", "Delete it, and run the stage that made it again.") from None
     if found > version:
-        raise UatrError(
-            f"{name} is in format {found}, and this release reads up to format {version}.", "Upgrade uatr."
-        )
+        raise UatrError(f"{name} is in format {found}, and this release reads up to format {version}.", "Upgrade uatr.")
     return content
 
 

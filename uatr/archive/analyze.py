@@ -73,10 +73,16 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
                 for link, selections in zip(chain, _tabulate(chain, cache, hop_s, tables), strict=True):
                     stem = stems[link.file.path]
                     label_files.write(link.file.path, stem, selections)
-                    drawn += [(output.resolve() / f"pictures/{stem}.png", link.file.name, link.entry, selections)] * options.pictures
+                    drawn += [
+                        (output.resolve() / f"pictures/{stem}.png", link.file.name, link.entry, selections)
+                    ] * options.pictures
         label_files.finish()
         if label_files.edited:
-            log.warning("%d label files that you have edited are kept, such as %s.", len(label_files.edited), label_files.edited[0])
+            log.warning(
+                "%d label files that you have edited are kept, such as %s.",
+                len(label_files.edited),
+                label_files.edited[0],
+            )
         if drawn:
             from uatr.archive.pictures import Picture, draw
 
@@ -86,7 +92,7 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
         current = {entry.stem for entry in entries.values()}
         for outdated in (path for path in cache.folder.iterdir() if path.stem not in current):
             outdated.unlink()
-    return f"{len(files) - len(skipped)} files analysed, {len(skipped)} skipped: {tables.windows} windows, {tables.events} passages."
+    return f"{len(files) - len(skipped)} files analysed, {len(skipped)} skipped: {tables}"
 
 
 def _classify(cache: Cache, entries: dict[str, Path], workers: Workers) -> dict[str, str]:
@@ -105,7 +111,9 @@ def _chains(files: list[ArchiveFile], entries: dict[str, Path]) -> Iterator[list
     chain: list[_Link] = []
     for file in files:
         start_s = (file.start_unix_s or 0) - (chain[0].file.start_unix_s or 0) if chain else 0
-        if chain and not (file.series == chain[0].file.series and -_OVERLAP_S <= start_s - chain[-1].end_s <= LONGEST_SILENCE_S):
+        if chain and not (
+            file.series == chain[0].file.series and -_OVERLAP_S <= start_s - chain[-1].end_s <= LONGEST_SILENCE_S
+        ):
             yield chain
             chain, start_s = [], 0
         chain.append(_Link(file, entries[file.path], start_s, start_s + Cache.seconds(entries[file.path])))
@@ -135,7 +143,9 @@ def _tabulate(chain: list[_Link], cache: Cache, hop_s: float, tables: Tables) ->
         while True:
             link = chain[last]
             start_s, end_s = max(event.start_s, link.start_s), min(event.end_s, link.end_s)
-            selections[last].append(Selection(start_s - link.start_s, end_s - link.start_s, event.label, event.confidence))
+            selections[last].append(
+                Selection(start_s - link.start_s, end_s - link.start_s, event.label, event.confidence)
+            )
             if last + 1 == len(chain) or chain[last + 1].start_s >= event.end_s:
                 break
             last += 1

@@ -34,7 +34,9 @@ class Cache:
 
     @cached_property
     def _stamp(self) -> str:
-        return fingerprint(FORMAT, hashlib.sha256(self.model.to_bytes()).hexdigest(), self.hop_s, self.channel, self.pictures)
+        return fingerprint(
+            FORMAT, hashlib.sha256(self.model.to_bytes()).hexdigest(), self.hop_s, self.channel, self.pictures
+        )
 
     def entry(self, audio: str) -> Path:
         return self.folder / f"{fingerprint(self._stamp, audio, size_and_time(audio))}.windows"
@@ -57,7 +59,10 @@ class Cache:
             sketch = _Sketch(round(audio.seconds * settings.frame_rate_hz), settings.channels)
 
             def keep(results: list[WindowResult]) -> None:
-                rows = [[r.start_s, r.end_s, labels.index(r.label), r.level_db, *(r.scores.values() or no_scores)] for r in results]
+                rows = [
+                    [r.start_s, r.end_s, labels.index(r.label), r.level_db, *(r.scores.values() or no_scores)]
+                    for r in results
+                ]
                 file.write(np.array(rows, "<f8").tobytes())
                 for part in stream.latest_parts if self.pictures else ():
                     sketch.add(part[ENVELOPE])
@@ -82,7 +87,9 @@ class Cache:
         labels, width = [*classes, *RESERVED], 4 + len(classes)
         with entry.open("rb") as file:
             while len(values := np.fromfile(file, "<f8", _ROWS * width)) >= width:
-                for start_s, end_s, label, level_db, *scores in values[: len(values) // width * width].reshape(-1, width).tolist():
+                for start_s, end_s, label, level_db, *scores in (
+                    values[: len(values) // width * width].reshape(-1, width).tolist()
+                ):
                     by_class = dict(zip(classes, scores, strict=True)) if any(scores) else {}
                     yield WindowResult(start_s, end_s, labels[int(label)], max(scores), by_class, level_db)
 

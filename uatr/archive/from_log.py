@@ -47,7 +47,10 @@ def _export(database: sqlite3.Connection, output: Path, zone: tzinfo) -> str:
         opened: tuple[str, Line] | None = None
         for source, line in _lines(database):
             if not line["time"] and (origin := origins.get(line.get("boot_id", ""))):
-                line |= {"time": iso_time(origin + line["start_s"]), "end_time": iso_time(origin + line.get("end_s", 0))}
+                line |= {
+                    "time": iso_time(origin + line["start_s"]),
+                    "end_time": iso_time(origin + line.get("end_s", 0)),
+                }
             if line["type"] == "window":
                 tables.window(source, line)
             elif line["type"] == "event":
@@ -58,4 +61,4 @@ def _export(database: sqlite3.Connection, output: Path, zone: tzinfo) -> str:
                     tables.event(source, line, source)
         if opened:
             tables.event(*opened, opened[0])
-    return f"{tables.windows} windows, {tables.events} passages."
+    return str(tables)

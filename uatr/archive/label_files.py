@@ -43,7 +43,9 @@ class LabelFiles:
         self._folder, self._record, self._settings, self._channel = folder, record, settings, channel
         self._before: dict[str, list[str]] = read_json(record, version=FORMAT)["written"] if record.exists() else {}
         """For each table, its audio and the digest of what was written."""
-        self._written = {name: entry for name, entry in self._before.items() if self._digest(name) not in (None, entry[1])}
+        self._written = {
+            name: entry for name, entry in self._before.items() if self._digest(name) not in (None, entry[1])
+        }
         self.edited = list(self._written)
         self._edited_audio = {(name.partition("/")[0], audio) for name, (audio, _) in self._written.items()}
 
@@ -54,11 +56,23 @@ class LabelFiles:
     def write(self, audio: str, stem: str, selections: list[Selection]) -> None:
         band = self._settings.low_hz, self._settings.top_hz
         raven: list[list[object]] = [
-            [number, "Spectrogram 1", self._channel, f"{start_s:.4f}", f"{end_s:.4f}", *band, audio, f"{start_s:.4f}", f"{confidence:.3f}", label]
+            [
+                number,
+                "Spectrogram 1",
+                self._channel,
+                f"{start_s:.4f}",
+                f"{end_s:.4f}",
+                *band,
+                audio,
+                f"{start_s:.4f}",
+                f"{confidence:.3f}",
+                label,
+            ]
             for number, (start_s, end_s, label, confidence) in enumerate(selections, 1)
         ]
         audacity: list[list[object]] = [[f"{one.start_s:.6f}", f"{one.end_s:.6f}", one.label] for one in selections]
-        for kind, rows in (("raven", [[*_RAVEN, *_RAVEN_MORE], *raven]), ("audacity", audacity)):
+        raven.insert(0, [*_RAVEN, *_RAVEN_MORE])
+        for kind, rows in (("raven", raven), ("audacity", audacity)):
             name = f"{kind}/{stem}{_ENDINGS[kind]}"
             if (kind, audio) in self._edited_audio or name in self._written:
                 continue

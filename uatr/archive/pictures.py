@@ -30,7 +30,8 @@ def draw(card: ModelCard, picture: Picture) -> None:
         drawn = draw_cochleagram(bottom, image, centre_frequencies_hz(settings), Cache.seconds(picture.entry))
         figure.colorbar(drawn, ax=bottom, label="Level (dB; the mean is 60)", pad=0.01)
         bars = {
-            one.label: top.axvspan(one.start_s, one.end_s, color=colour(labels.index(one.label))) for one in picture.selections
+            one.label: top.axvspan(one.start_s, one.end_s, color=colour(labels.index(one.label)))
+            for one in picture.selections
         }
         top.set_title(short(picture.title, 100) + " (simulated model)" * card.simulated, loc="left")
         top.set_axis_off()

@@ -22,6 +22,9 @@ class Tables:
         self._reached: tuple[str, float] = ("", 0.0)
         self.windows = self.events = 0
 
+    def __str__(self) -> str:
+        return f"{self.windows} windows, {self.events} passages."
+
     def window(self, file: str, line: Line) -> None:
         scores = (line["scores"].get(label) for label in self._labels)
         self._windows([file, *(line[key] for key in _WINDOW), *scores, *self._marks(line)])
@@ -54,7 +57,11 @@ class Tables:
     def _day(self, time: str | None) -> str:
         if time is None:
             return "undated"
-        return time[:10] if self._zone is UTC and time[-1] == "Z" else datetime.fromisoformat(time).astimezone(self._zone).date().isoformat()
+        return (
+            time[:10]
+            if self._zone is UTC and time[-1] == "Z"
+            else datetime.fromisoformat(time).astimezone(self._zone).date().isoformat()
+        )
 
     def summary(self) -> Iterator[list[object]]:
         """A day that was listened to but had no passage has one row, with no label."""
@@ -67,7 +74,9 @@ class Tables:
 def open_tables(folder: Path, labels: Sequence[str], zone: tzinfo) -> Iterator[Tables]:
     marks = ["boot_id", "simulated"]
     with (
-        csv_rows(folder / "windows.csv", ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks]) as windows,
+        csv_rows(
+            folder / "windows.csv", ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks]
+        ) as windows,
         csv_rows(folder / "events.csv", ["file", *_EVENT, "end_file", *marks]) as events,
         csv_rows(folder / "summary.csv", ["day", "label", "passages", "hours", "hours_listened"]) as summary,
     ):

@@ -74,9 +74,7 @@ class AudioFile:
         self.seconds: float = self._file.frames / self.rate_hz
         check_rate(self.rate_hz, str(path))
         if not 1 <= channel <= self._file.channels:
-            raise UatrError(
-                f"{path} has no channel {channel}.", f"Choose a --channel from 1 to {self._file.channels}."
-            )
+            raise UatrError(f"{path} has no channel {channel}.", f"Choose a --channel from 1 to {self._file.channels}.")
 
     def blocks(self, start_s: float = 0.0, end_s: float | None = None) -> Iterator[Floats]:
         """Samples scaled to ±1, in blocks of bounded size."""

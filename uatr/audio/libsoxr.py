@@ -14,9 +14,10 @@ try:
     _library = ctypes.CDLL("libsoxr.so.0")
 except OSError:
     raise UatrError(
-        "No resampler is installed.", "Run: pip install -r edge/requirements.txt (and on 32-bit ARM: sudo apt install libsoxr0)"
+        "No resampler is installed.",
+        "Run: pip install -r edge/requirements.txt (and on 32-bit ARM: sudo apt install libsoxr0)",
     ) from None
-_library.soxr_create.argtypes, _library.soxr_create.restype = [c_double, c_double, c_uint, *[c_void_p] * 4], c_void_p
+_library.soxr_create.argtypes, _library.soxr_create.restype = ([c_double, c_double, c_uint, *[c_void_p] * 4], c_void_p)
 _library.soxr_process.argtypes = [c_void_p, c_void_p, c_size_t, c_void_p, c_void_p, c_size_t, POINTER(c_size_t)]
 _library.soxr_process.restype = c_char_p
 _library.soxr_delay.argtypes, _library.soxr_delay.restype = [c_void_p], c_double

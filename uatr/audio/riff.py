@@ -56,8 +56,7 @@ def _real_size(file: BinaryIO, start: int, declared: int) -> int:
         file.seek(start + size + size % 2)
         after = file.read(4096)
         is_chunk = (
-            all(32 <= letter < 127 for letter in after[:4])
-            and int.from_bytes(after[4:8], "little") <= available - size
+            all(32 <= letter < 127 for letter in after[:4]) and int.from_bytes(after[4:8], "little") <= available - size
         )
         is_padding = size > 0 and available - size < _WRAP and not any(after)
         if len(after) < 8 or is_chunk or is_padding or after.startswith((b"TAG", b"ID3")):

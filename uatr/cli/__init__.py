@@ -10,7 +10,21 @@ from importlib import import_module
 import uatr
 from uatr.errors import UatrError
 
-COMMANDS = ("demo", "inspect", "features", "train", "evaluate", "crossval", "compare", "export", "score", "stream", "analyze", "log", "bench")
+COMMANDS = (
+    "demo",
+    "inspect",
+    "features",
+    "train",
+    "evaluate",
+    "crossval",
+    "compare",
+    "export",
+    "score",
+    "stream",
+    "analyze",
+    "log",
+    "bench",
+)
 _EXTRAS = {"distributed": "dask", "paho": "outputs", "serial": "outputs"}
 _ON_THE_BOARD = ("numpy", "scipy", "sounddevice", "soundfile", "tqdm")
 

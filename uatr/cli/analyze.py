@@ -21,5 +21,7 @@ def run(arguments: Namespace) -> None:
     from uatr.live.start import load_checked
 
     chosen = Options(arguments.hop, arguments.channel, arguments.zone, arguments.pictures)
-    summary = analyze(arguments.paths, load_checked(arguments.model), arguments.output, chosen, options.workers(arguments))
+    summary = analyze(
+        arguments.paths, load_checked(arguments.model), arguments.output, chosen, options.workers(arguments)
+    )
     print(f"{summary} The tables are in {arguments.output}.")

@@ -7,7 +7,9 @@ from uatr.cli import options
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument("--rate", type=options.count, default=48_000, metavar="HZ", help="of the input (default: %(default)s)")
+    parser.add_argument(
+        "--rate", type=options.count, default=48_000, metavar="HZ", help="of the input (default: %(default)s)"
+    )
     parser.add_argument("--hop", type=float, default=1.0, metavar="SECONDS", help="default: %(default)s")
 
 

@@ -8,7 +8,9 @@ from uatr.errors import UatrError
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", nargs="?", type=options.path, metavar="DATA", help="default: the run's own")
-    parser.add_argument("--plan", type=options.path, metavar="FILE", help="default: edge, paper and the control, by vessel")
+    parser.add_argument(
+        "--plan", type=options.path, metavar="FILE", help="default: edge, paper and the control, by vessel"
+    )
     options.add_run(parser)
     options.add_channel(parser, None)
     options.add_workers(parser)

@@ -6,7 +6,9 @@ from uatr.cli import options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("data", nargs="?", type=options.path, metavar="DATA", help="a folder or a manifest (default: the run's own)")
+    parser.add_argument(
+        "data", nargs="?", type=options.path, metavar="DATA", help="a folder or a manifest (default: the run's own)"
+    )
     parser.add_argument("--data", dest="named_data", type=options.path, metavar="DATA", help="the same, as an option")
     options.add_run(parser)
     options.add_recipe(parser, None)

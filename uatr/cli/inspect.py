@@ -29,7 +29,9 @@ def run(arguments: Namespace) -> None:
         warnings.append(f"No usable recording is left in {', '.join(empty)}.")
     if arguments.json:
         by_class = {label: dataclasses.asdict(summary) for label, summary in classes.items()}
-        print(json.dumps({"layout": data.layout, "classes": by_class, "warnings": warnings, "skipped": skipped}, indent=1))
+        print(
+            json.dumps({"layout": data.layout, "classes": by_class, "warnings": warnings, "skipped": skipped}, indent=1)
+        )
         return
     print(f"Layout: {data.layout}{' (simulated)' * data.simulated}\n{review.summary_table(classes)}")
     for line in [*(f"skipped: {fault}" for fault in skipped), *(f"warning: {warning}" for warning in warnings)]:

@@ -34,7 +34,9 @@ def zone(text: str) -> tzinfo:
 
 
 def add_run(parser: ArgumentParser, default: Path = DEFAULT_RUN) -> None:
-    parser.add_argument("--run", type=path, default=default, metavar="DIR", help="the run folder (default: %(default)s)")
+    parser.add_argument(
+        "--run", type=path, default=default, metavar="DIR", help="the run folder (default: %(default)s)"
+    )
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -46,7 +48,9 @@ def add_output(parser: ArgumentParser) -> None:
 
 
 def add_channel(parser: ArgumentParser, default: int | None = 1) -> None:
-    parser.add_argument("--channel", type=count, default=default, metavar="N", help="the channel to use, counting from 1")
+    parser.add_argument(
+        "--channel", type=count, default=default, metavar="N", help="the channel to use, counting from 1"
+    )
 
 
 def add_recipe(parser: ArgumentParser, default: str | None = "edge") -> None:
@@ -54,7 +58,9 @@ def add_recipe(parser: ArgumentParser, default: str | None = "edge") -> None:
 
 
 def add_zone(parser: ArgumentParser, meaning: str) -> None:
-    parser.add_argument("--zone", type=zone, default=UTC, help=f"{meaning}, such as Europe/Madrid or UTC+2 (default: UTC)")
+    parser.add_argument(
+        "--zone", type=zone, default=UTC, help=f"{meaning}, such as Europe/Madrid or UTC+2 (default: UTC)"
+    )
 
 
 def add_workers(parser: ArgumentParser) -> None:

@@ -39,8 +39,16 @@ def add_arguments(parser: ArgumentParser) -> None:
             parser.add_argument(name, action="store_true", default=SUPPRESS, help=meaning)
         else:
             default = defaults[name[2:].replace("-", "_")]
-            parser.add_argument(name, type=kind, metavar=metavar, default=SUPPRESS, help=meaning + f" (default: {default})" * bool(default))
-    parser.add_argument("--config", type=options.path, metavar="FILE", help="a TOML file of these settings; options win")
+            parser.add_argument(
+                name,
+                type=kind,
+                metavar=metavar,
+                default=SUPPRESS,
+                help=meaning + f" (default: {default})" * bool(default),
+            )
+    parser.add_argument(
+        "--config", type=options.path, metavar="FILE", help="a TOML file of these settings; options win"
+    )
     parser.add_argument("--list-devices", action="store_true", help="list the capture devices, and exit")
 
 
@@ -50,7 +58,9 @@ def run(arguments: Namespace) -> None:
 
         print(device_list())
         return
-    given = {name: value for name, value in vars(arguments).items() if name not in ("command", "config", "list_devices")}
+    given = {
+        name: value for name, value in vars(arguments).items() if name not in ("command", "config", "list_devices")
+    }
     table = read_toml(arguments.config) if arguments.config else {}
     if given.keys() & {"device", "input"}:
         table = {name: value for name, value in table.items() if name not in ("device", "input")}

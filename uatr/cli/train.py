@@ -7,7 +7,9 @@ from uatr.cli import options
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_run(parser)
-    parser.add_argument("--from", dest="start", type=options.path, metavar="MODEL", help="train on from this model.keras or run folder")
+    parser.add_argument(
+        "--from", dest="start", type=options.path, metavar="MODEL", help="train on from this model.keras or run folder"
+    )
     parser.add_argument("--final", action="store_true", help="fit on all the data, with settings from cross-validation")
     options.add_workers(parser)
 

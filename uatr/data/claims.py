@@ -80,7 +80,9 @@ def claim_for_other_set(tested: Surveyed, heard: Collection[str] | None, *, simu
     checked = "No audio and no vessel's name is one that the model learnt from."
     if heard is None:
         checked = "The model learnt from too many recordings to list, so an overlap with them was not looked for."
-    explanation = _overstated(len(shared), count) if shared else f"The test rests on {count} vessels or groups. {checked}"
+    explanation = (
+        _overstated(len(shared), count) if shared else f"The test rests on {count} vessels or groups. {checked}"
+    )
     return Claim("other set", "another data set", explanation, bool(shared), *_support(tested), simulated)
 
 

@@ -30,7 +30,9 @@ def extract(
     known = len(stored)
     missing = {key: spans for key, spans in wanted.items() if key not in stored}
     sizes = {key: audio_bytes(spans) for key, spans in missing.items()}
-    jobs = [ShardJob(folder.resolve(), settings, channel, {key: missing[key] for key in keys}) for keys in batches(sizes)]
+    jobs = [
+        ShardJob(folder.resolve(), settings, channel, {key: missing[key] for key in keys}) for keys in batches(sizes)
+    ]
     failures: dict[str, str] = {}
     with tqdm(total=len(missing), desc="features", unit=" recordings", disable=None if jobs else True) as progress:
         for job, (computed, failed) in workers.completed(compute_shard, jobs):
@@ -42,7 +44,9 @@ def extract(
 
 def audio_bytes(spans: tuple[Span, ...]) -> int:
     """Roughly how much work a recording is."""
-    return sum(size_and_time(path)[0] if end_s is None else round((end_s - start_s) * 64_000) for path, start_s, end_s in spans)
+    return sum(
+        size_and_time(path)[0] if end_s is None else round((end_s - start_s) * 64_000) for path, start_s, end_s in spans
+    )
 
 
 def read_shards(folder: Path) -> dict[str, Stored]:

@@ -52,7 +52,9 @@ class Prepared:
     computed: int
 
 
-def sifted(items: list[Recording], found: list[AudioFacts | str], settings: FrontEnd) -> tuple[review.Surveyed, list[str]]:
+def sifted(
+    items: list[Recording], found: list[AudioFacts | str], settings: FrontEnd
+) -> tuple[review.Surveyed, list[str]]:
     """The usable recordings, and why each of the others is skipped. `found` is what reading each gave."""
     usable, skipped = [], []
     for item, facts in zip(items, found, strict=True):

@@ -57,8 +57,7 @@ def read_spans(spans: tuple[Span, ...], channel: int) -> tuple[int, Iterator[Flo
             with AudioFile(Path(span.path), channel=channel) if index else first as audio:
                 if audio.rate_hz != first.rate_hz:
                     raise UatrError(
-                        f"{span.path} is sampled at {audio.rate_hz} Hz, but the clips before it "
-                        f"at {first.rate_hz} Hz.",
+                        f"{span.path} is sampled at {audio.rate_hz} Hz, but the clips before it at {first.rate_hz} Hz.",
                         "Restore the original clip.",
                     )
                 yield from audio.blocks(span.start_s, span.end_s)

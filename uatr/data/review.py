@@ -40,7 +40,9 @@ def summarise(surveyed: Surveyed) -> dict[str, ClassSummary]:
 
 
 def summary_table(classes: dict[str, ClassSummary]) -> str:
-    rows = [[label, one.recordings, one.vessels, one.groups, f"{one.seconds / 3600:.2f}"] for label, one in classes.items()]
+    rows = [
+        [label, one.recordings, one.vessels, one.groups, f"{one.seconds / 3600:.2f}"] for label, one in classes.items()
+    ]
     return table(["class", "recordings", "vessels", "groups", "hours"], rows)
 
 

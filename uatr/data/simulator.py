@@ -59,8 +59,12 @@ def _radiated(kind: _Kind, own: np.random.Generator, random: np.random.Generator
     shaft = own.uniform(*kind.shaft_hz) * turns
     blade = own.choice(kind.blades) * shaft
     firing = own.uniform(*kind.firing_hz) * turns
-    rhythm = 1 + own.uniform(*kind.modulation_depth) * (0.75 * _harmonics(own, blade, 3) + 0.25 * np.sin(2 * np.pi * shaft))
-    cavitation = rhythm * shaped_noise(random, len(time_s), own.uniform(*kind.cavitation_peak_hz), own.uniform(0.9, 1.2))
+    rhythm = 1 + own.uniform(*kind.modulation_depth) * (
+        0.75 * _harmonics(own, blade, 3) + 0.25 * np.sin(2 * np.pi * shaft)
+    )
+    cavitation = rhythm * shaped_noise(
+        random, len(time_s), own.uniform(*kind.cavitation_peak_hz), own.uniform(0.9, 1.2)
+    )
     lines = 0.3 * _harmonics(own, shaft, 6) + 0.6 * _harmonics(own, blade, 8) + _harmonics(own, firing, 20)
     return cavitation + own.uniform(0.6, 1.1) * lines
 

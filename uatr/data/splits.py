@@ -27,7 +27,9 @@ class Split:
 
 def units_of(store: FeatureStore, by: SplitKind) -> list[Unit]:
     if by == "window":
-        firsts = {stored.audio.digest: piece for piece, stored in reversed([*zip(store.whole(), store.stored, strict=True)])}
+        firsts = {
+            stored.audio.digest: piece for piece, stored in reversed([*zip(store.whole(), store.stored, strict=True)])
+        }
         return [[window] for window in store.windows(sorted(firsts.values()))]
     joined = DisjointSet(range(len(store.recordings)))
     first_with: dict[Hashable, int] = {}
@@ -103,7 +105,7 @@ def _given(store: FeatureStore, units: list[Unit], settings: SplitSettings, rand
     if not sides["train"]:
         raise UatrError("The data set's own split has nothing to train on.", "Mark some recordings as train.")
     if sides["validation"]:
-        return Split(*(_pieces(sides[side]) for side in SIDES))
+        return Split(_pieces(sides["train"]), _pieces(sides["validation"]), _pieces(sides["test"]))
     training = set(_pieces(sides["train"]))
     by_vessel = [kept for unit in units_of(store, "vessel") if (kept := [p for p in unit if p in training])]
     return _with_validation(store, by_vessel, _pieces(sides["test"]), settings, random)

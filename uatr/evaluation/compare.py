@@ -24,7 +24,15 @@ from uatr.storage import fingerprint
 
 CONTROL = "tree control"
 COMBINED = "combined"
-MEASURES = ("accuracy", "balanced_accuracy", "vessel_recall", "kappa", "macro_precision", "macro_f1", "calibration_error")
+MEASURES = (
+    "accuracy",
+    "balanced_accuracy",
+    "vessel_recall",
+    "kappa",
+    "macro_precision",
+    "macro_f1",
+    "calibration_error",
+)
 
 
 @dataclass(frozen=True)
@@ -85,8 +93,14 @@ def rows_of(plan: Plan, data: Path, channel: int, folder: Path, workers: Workers
         listing = Listing.of(data, recipe, channel)
         require_classes(listing.data)
         if (stamp := fingerprint(listing.stamp(), recipe.front_end.window_s)) not in stores:
-            stores[stamp] = prepare(listing, folder.resolve() / "features", recipe, workers, warn=not stores).store, listing.data.simulated
-        store, simulated = _subset(dataclasses.replace(stores[stamp][0], settings=recipe.front_end), subset), stores[stamp][1]
+            stores[stamp] = (
+                prepare(listing, folder.resolve() / "features", recipe, workers, warn=not stores).store,
+                listing.data.simulated,
+            )
+        store, simulated = (
+            _subset(dataclasses.replace(stores[stamp][0], settings=recipe.front_end), subset),
+            stores[stamp][1],
+        )
         count = plan.folds[recipe.split.by]
         splits = [make_split(store, recipe.split)] if count == 1 else make_folds(store, recipe.split, count)
         runs = []
@@ -95,7 +109,14 @@ def rows_of(plan: Plan, data: Path, channel: int, folder: Path, workers: Workers
             key = fingerprint(stamp, subset, count, dataclasses.asdict(seeded), name == CONTROL)
             runs.append(
                 [
-                    Fold(folder.resolve() / "folds" / f"{key}-{number}", store, split, seeded, simulated, is_control=name == CONTROL)
+                    Fold(
+                        folder.resolve() / "folds" / f"{key}-{number}",
+                        store,
+                        split,
+                        seeded,
+                        simulated,
+                        is_control=name == CONTROL,
+                    )
                     for number, split in enumerate(splits)
                 ]
             )
@@ -112,14 +133,16 @@ def _subset(store: FeatureStore, subset: str) -> FeatureStore:
         return store
     numbers = [number for number, item in enumerate(store.recordings) if tidy(item.subset) == tidy(subset)]
     if not numbers:
-        raise UatrError(f"The data has no subset {subset}.", "Point DATA at the folder that holds them all, or change the plan.")
+        raise UatrError(
+            f"The data has no subset {subset}.", "Point DATA at the folder that holds them all, or change the plan."
+        )
     return with_recordings(store, numbers)
 
 
 def results_of(plan: Plan, rows: list[Row], output: Path, workers: Workers) -> list[dict[str, Any]]:
     """Train what is not yet trained. Each measure is of the pooled folds, and then a mean over the seeds."""
     run_folds([fold for row in rows for folds in row.runs for fold in folds], workers)
-    results = []
+    results: list[dict[str, Any]] = []
     for row in rows:
         first = row.runs[0][0]
         claim = claim_for(first.store, [fold.split for fold in row.runs[0]], first.recipe, simulated=first.simulated)
@@ -129,7 +152,9 @@ def results_of(plan: Plan, rows: list[Row], output: Path, workers: Workers) -> l
             from uatr.evaluation.evaluate import report_on_folds
 
             report = f"row-{len(results) + 1:02}/{REPORT}"
-            report_on_folds(f"{row.name}, {row.front_end}, subset {row.subset}", claim, row.runs[0], (output / report).parent)
+            report_on_folds(
+                f"{row.name}, {row.front_end}, subset {row.subset}", claim, row.runs[0], (output / report).parent
+            )
         intervals = [one["intervals"]["balanced_accuracy"] for one in each if one["intervals"]]
         results.append(
             {
@@ -139,7 +164,10 @@ def results_of(plan: Plan, rows: list[Row], output: Path, workers: Workers) -> l
                 "split": claim.headline(),
                 "folds": len(row.runs[0]),
                 "groups": sum(claim.test_groups.values()),
-                **{name: None if each[0][name] is None else float(np.mean([one[name] for one in each])) for name in MEASURES},
+                **{
+                    name: None if each[0][name] is None else float(np.mean([one[name] for one in each]))
+                    for name in MEASURES
+                },
                 "interval": np.mean(intervals, axis=0).tolist() if intervals else None,
                 "report": report,
                 "seeds": [one["balanced_accuracy"] for one in each],

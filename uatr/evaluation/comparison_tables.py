@@ -26,7 +26,18 @@ def write_comparison(results: list[Result], folder: Path) -> str:
 
 
 def _tables(results: list[Result]) -> list[str]:
-    header = ["recipe", "front end", "accuracy", "kappa", "precision", "recall (balanced)", "F1", "vessel recall", "95% interval", "by seed"]
+    header = [
+        "recipe",
+        "front end",
+        "accuracy",
+        "kappa",
+        "precision",
+        "recall (balanced)",
+        "F1",
+        "vessel recall",
+        "95% interval",
+        "by seed",
+    ]
     tables = []
     for split, subset in dict.fromkeys((one["split"], one["subset"]) for one in results):
         members = [one for one in results if (one["split"], one["subset"]) == (split, subset)]
@@ -43,7 +54,9 @@ def _tables(results: list[Result]) -> list[str]:
             for one in members
         ]
         folds = "one split" if members[0]["folds"] == 1 else f"{members[0]['folds']} folds"
-        tables.append(f"{split}; subset {subset}; {folds}; {members[0]['groups']} vessels or groups\n{table(header, rows)}")
+        tables.append(
+            f"{split}; subset {subset}; {folds}; {members[0]['groups']} vessels or groups\n{table(header, rows)}"
+        )
     subsets = list(dict.fromkeys(one["subset"] for one in results))
     if len(subsets) > 1:
         accuracy: dict[tuple[str, str, str], dict[str, str]] = {}

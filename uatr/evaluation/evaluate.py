@@ -68,7 +68,8 @@ def _add_model(report: Report, store: FeatureStore, split: Split, trained: Train
         report.figures["embedding"] = figures.embedding(points, store.classes(shown), store.labels)
     pieces = {store.recordings[piece.recording].label: piece for piece in store.whole()}
     examples = {
-        label: store.read(piece.recording, (piece.end - settings.window_frames) // 2) for label, piece in sorted(pieces.items())
+        label: store.read(piece.recording, (piece.end - settings.window_frames) // 2)
+        for label, piece in sorted(pieces.items())
     }
     images = {label: compress(window[ENVELOPE], 1_000) for label, window in examples.items()}
     report.figures["cochleagrams"] = figures.cochleagrams(images, centres_hz(settings), settings.window_s)
@@ -98,18 +99,29 @@ def _add_exported(report: Report, run: Run, trained: Trained, main: Result) -> N
         return
     classifier = Classifier(path) if path.exists() else None
     if not classifier or classifier.card.provenance.get("weights") != trained.record.weights:
-        report.notes.append(f"This model is not exported yet. `{make('export-tflite evaluate', run.folder)}` scores that file too.")
+        report.notes.append(
+            f"This model is not exported yet. `{make('export-tflite evaluate', run.folder)}` scores that file too."
+        )
         return
     log.info("Scoring %s through the runner.", path)
-    fast_enough = [piece for piece in run.split.test if store.stored[piece.recording].audio.rate_hz >= run.recipe.min_sample_rate_hz]
+    fast_enough = [
+        piece
+        for piece in run.split.test
+        if store.stored[piece.recording].audio.rate_hz >= run.recipe.min_sample_rate_hz
+    ]
     if not (windows := store.windows(fast_enough)):
         report.notes.append("The exported file refuses every test recording as sampled too slowly.")
         return
     found = through_runner(classifier, store, windows, channel)
-    report.results.append(Result(f"{classifier.card.precision} in the runner", main.claim, found, run.recipe.data.no_vessel))
+    report.results.append(
+        Result(f"{classifier.card.precision} in the runner", main.claim, found, run.recipe.data.no_vessel)
+    )
     report.extras["exported"] = {"precision": classifier.card.precision, **report.results[-1].as_json()}
     inputs = network_inputs(store.read(windows[0].recording, windows[0].start), store.settings)
-    report.extras["model"] |= {"tflite_bytes": path.stat().st_size, "tflite_ms": 1000 * median_s(lambda: classifier.network(inputs))}
+    report.extras["model"] |= {
+        "tflite_bytes": path.stat().st_size,
+        "tflite_ms": 1000 * median_s(lambda: classifier.network(inputs)),
+    }
     if run.recipe.split.by != "window":
         count_passages(classifier, store, run.split.test, channel, counts := PassageCounts())
         if counts.passages:
@@ -120,7 +132,9 @@ def _add_folds(report: Report, run: Run) -> None:
     few = min(one.groups for one in summarise(run.store.surveyed()).values()) < ENOUGH_VESSELS
     if folds := finished_folds(run):
         claim = run.claim([fold.split for fold in folds])
-        result = Result(f"Cross-validation, {len(folds)} folds pooled", claim, pooled_predictions(folds), run.recipe.data.no_vessel)
+        result = Result(
+            f"Cross-validation, {len(folds)} folds pooled", claim, pooled_predictions(folds), run.recipe.data.no_vessel
+        )
         report.results.insert(0 if few else len(report.results), result)
         report.extras["cross_validation"] = {"folds": len(folds), **result.as_json()}
     elif few and run.recipe.split.by != "given":

@@ -27,7 +27,9 @@ def confusion(found: Predictions) -> str:
     side = 2.6 + 0.38 * len(columns)
     with new_figure(side + 1.4, side) as figure:
         axes = figure.subplots()
-        figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=100), label="Share of the true class (%)", shrink=0.8)
+        figure.colorbar(
+            axes.imshow(shares, cmap="Blues", vmin=0, vmax=100), label="Share of the true class (%)", shrink=0.8
+        )
         for (row, column), share in np.ndenumerate(shares):
             if share:
                 axes.text(column, row, f"{share:.0f}", ha="center", va="center", color="w" if share > 55 else "k")
@@ -41,7 +43,9 @@ def radar(per_class: dict[str, dict[str, Any]]) -> str:
     angles = np.linspace(0, 2 * np.pi, len(per_class) + 1)
     with new_figure(_WIDTH * 0.75, 5) as figure:
         axes: Any = figure.add_subplot(polar=True, theta_offset=np.pi / 2)
-        for (key, name), marker in zip({"precision": "Precision", "recall": "Recall", "f1": "F1"}.items(), "os^", strict=True):
+        for (key, name), marker in zip(
+            {"precision": "Precision", "recall": "Recall", "f1": "F1"}.items(), "os^", strict=True
+        ):
             values = [100 * one[key] for one in per_class.values()]
             axes.plot(angles, [*values, values[0]], marker=marker, label=name, clip_on=False)
         axes.set_xticks(angles[:-1], [short(name) for name in per_class])
@@ -82,7 +86,10 @@ def embedding(points: Floats, classes: np.ndarray, labels: list[str]) -> str:
     plane = TSNE(perplexity=min(30, (len(points) - 1) / 3), init="random", random_state=0).fit_transform(points)
     with new_figure(7.5, 4.4) as figure:
         axes, present = figure.subplots(), np.unique(classes)
-        dots = [axes.scatter(*plane[classes == n].T, s=14, color=colour(n), marker="osD^v"[n % 5], linewidths=0) for n in present]
+        dots = [
+            axes.scatter(*plane[classes == n].T, s=14, color=colour(n), marker="osD^v"[n % 5], linewidths=0)
+            for n in present
+        ]
         axes.set(xticks=[], yticks=[], xlabel="t-SNE 1 (no unit)", ylabel="t-SNE 2 (no unit)")
         figure.legend(dots, [short(labels[n]) for n in present], loc="outside right center", markerscale=2)
         return svg_of(figure)
@@ -120,7 +127,13 @@ def noise(rows: list[dict[str, Any]]) -> str:
     clean, *mixed = rows
     with new_figure(*_HALF) as figure:
         axes = figure.subplots()
-        axes.plot([row["snr_db"] for row in mixed], [100 * row["vessel_recall"] for row in mixed], "o-", label="With background", clip_on=False)
+        axes.plot(
+            [row["snr_db"] for row in mixed],
+            [100 * row["vessel_recall"] for row in mixed],
+            "o-",
+            label="With background",
+            clip_on=False,
+        )
         axes.axhline(100 * clean["vessel_recall"], ls=":", color="grey", label="As recorded")
         axes.set(xlabel="Signal-to-noise ratio (dB)", ylabel="Vessel classes' mean recall (%)", ylim=(0, 102))
         axes.legend()

@@ -48,7 +48,9 @@ class Fold:
 
     def result(self) -> FoldResult:
         saved = read_json(self.folder / _RESULT, version=FORMAT)
-        return FoldResult(np.array(saved["logits"], np.float32), Calibration.from_json(saved["calibration"]), saved["best_epoch"])
+        return FoldResult(
+            np.array(saved["logits"], np.float32), Calibration.from_json(saved["calibration"]), saved["best_epoch"]
+        )
 
     def predictions(self) -> Predictions:
         return from_logits(self.store, self.store.windows(self.split.test), *self.result()[:2])
@@ -59,16 +61,26 @@ def run_fold(fold: Fold) -> None:
     if fold.is_control:
         from uatr.evaluation.control import tree_logits
 
-        logits, calibration, best_epoch = tree_logits(fold.store, fold.split, fold.recipe.training.seed), Calibration(), 0
+        logits, calibration, best_epoch = (
+            tree_logits(fold.store, fold.split, fold.recipe.training.seed),
+            Calibration(),
+            0,
+        )
     else:
         from uatr.training.fit import Job, fit
         from uatr.training.trained import Trained
 
         start = Trained.load(fold.start) if fold.start else None
-        job = Job(fold.store, fold.split, fold.recipe, fold.folder.name, fold.folder / CHECKPOINT, fold.simulated, start)
+        job = Job(
+            fold.store, fold.split, fold.recipe, fold.folder.name, fold.folder / CHECKPOINT, fold.simulated, start
+        )
         trained = fit(job)
         trained.save(fold.folder / KERAS)
-        logits, calibration, best_epoch = trained.score.stored(fold.store, windows), trained.record.calibration, trained.record.best_epoch
+        logits, calibration, best_epoch = (
+            trained.score.stored(fold.store, windows),
+            trained.record.calibration,
+            trained.record.best_epoch,
+        )
     content = {
         "logits": logits.astype(float).round(5).tolist(),
         "calibration": [calibration.temperature, calibration.unknown_above],

@@ -37,7 +37,9 @@ def bank_for(settings: FrontEnd) -> Bank:
         return gammatone_bank(settings)
     if settings.kind in ("mfcc", "log-mel"):
         return _MelBank(settings)
-    response, radians = (_morse, (MORSE_BETA * MORSE_GAMMA) ** 0.5) if settings.kind == "morse" else (_morlet, MORLET_RADIANS)
+    response, radians = (
+        (_morse, (MORSE_BETA * MORSE_GAMMA) ** 0.5) if settings.kind == "morse" else (_morlet, MORLET_RADIANS)
+    )
     deviations_hz = centres_hz(settings) / radians
     reach_s = 4 / (2 * np.pi * deviations_hz[0])
     return FilterBank(settings, Filters(centres_hz(settings), 1.3 * deviations_hz, response, reach_s, reach_s + 0.01))
@@ -45,11 +47,11 @@ def bank_for(settings: FrontEnd) -> Bank:
 
 def _morse(frequency_hz: Hertz, centre_hz: Hertz, rate_hz: int) -> NDArray[np.complex128]:
     relative = frequency_hz / centre_hz
-    return relative**MORSE_BETA * np.exp(MORSE_BETA / MORSE_GAMMA * (1 - relative**MORSE_GAMMA)) + 0j
+    return (relative**MORSE_BETA * np.exp(MORSE_BETA / MORSE_GAMMA * (1 - relative**MORSE_GAMMA))).astype(complex)
 
 
 def _morlet(frequency_hz: Hertz, centre_hz: Hertz, rate_hz: int) -> NDArray[np.complex128]:
-    return np.exp(-0.5 * (MORLET_RADIANS * (frequency_hz / centre_hz - 1)) ** 2) + 0j
+    return np.exp(-0.5 * (MORLET_RADIANS * (frequency_hz / centre_hz - 1)) ** 2).astype(complex)
 
 
 class _MelBank:
@@ -64,7 +66,9 @@ class _MelBank:
         mel = librosa.filters.mel(
             sr=rate_hz, n_fft=self._size, n_mels=settings.channels, fmin=settings.low_hz, fmax=settings.top_hz
         )
-        highpass = highpass_response(librosa.fft_frequencies(sr=rate_hz, n_fft=self._size), settings.highpass_hz, rate_hz)
+        highpass = highpass_response(
+            librosa.fft_frequencies(sr=rate_hz, n_fft=self._size), settings.highpass_hz, rate_hz
+        )
         self._weights = (mel * np.abs(highpass) ** 2).T.astype(np.float32)
         self.lead_samples = (self._size - settings.frame_samples) // 2
         self.step_samples = settings.block_frames * settings.hop_samples

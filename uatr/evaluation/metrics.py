@@ -18,10 +18,15 @@ def scores(found: Predictions, no_vessel: Collection[str]) -> dict[str, Any]:
     """Fractions. A class with no test window is left out of every mean."""
     truth, predicted = found.truth, found.predicted
     tested = np.unique(truth)
-    precision, recall, f1, counts = metrics.precision_recall_fscore_support(truth, predicted, labels=tested, zero_division=0)
+    precision, recall, f1, counts = metrics.precision_recall_fscore_support(
+        truth, predicted, labels=tested, zero_division=0
+    )
     is_vessel = ~np.isin(found.labels, list(no_vessel))
     with warnings.catch_warnings(action="ignore"):  # about classes that are predicted but not tested
-        balanced, kappa = metrics.balanced_accuracy_score(truth, predicted), metrics.cohen_kappa_score(truth, predicted)
+        balanced, kappa = (
+            metrics.balanced_accuracy_score(truth, predicted),
+            metrics.cohen_kappa_score(truth, predicted),
+        )
     units, shares, confidences, rights = found.units, *reliability(found)
     return {
         "count": len(truth),
@@ -39,7 +44,9 @@ def scores(found: Predictions, no_vessel: Collection[str]) -> dict[str, Any]:
                 "precision": float(precision[place]),
                 "recall": float(recall[place]),
                 "f1": float(f1[place]),
-                "auc": float(metrics.roc_auc_score(truth == number, found.probabilities[:, number])) if len(tested) > 1 else None,
+                "auc": float(metrics.roc_auc_score(truth == number, found.probabilities[:, number]))
+                if len(tested) > 1
+                else None,
                 "count": int(counts[place]),
                 "groups": len(set(units[truth == number])),
             }
@@ -67,7 +74,7 @@ def reliability(found: Predictions) -> tuple[NDArray[np.float64], NDArray[np.flo
 
 
 def _intervals(found: Predictions) -> dict[str, list[float]] | None:
-    """95% percentile intervals. All four scores follow from three counts per class, so the resamples are one product."""
+    """95% percentile intervals. All four scores follow from three counts per class, which makes a resample cheap."""
     units, truth, predicted = found.units, found.truth, found.predicted
     count = int(units.max()) + 1
     if count < 2:

@@ -43,7 +43,9 @@ def score_other_set(model: ModelFile, data: DataSet, channel: int, output: Path,
             "Match them with rename under [data] in a file given as --recipe, or use `uatr analyze`.",
         )
     jobs = list(batches({item: audio_bytes(item.spans) for item in data.recordings}))
-    for items, found in tqdm(workers.completed(partial(_classify, model, channel), jobs), "scoring", len(jobs), disable=None):
+    for items, found in tqdm(
+        workers.completed(partial(_classify, model, channel), jobs), "scoring", len(jobs), disable=None
+    ):
         heard.update(zip(items, found, strict=True))
     usable, skipped = sifted(data.recordings, [heard[item][0] for item in data.recordings], card.front_end)
     log_skipped(skipped, "`uatr inspect`")
@@ -55,11 +57,14 @@ def score_other_set(model: ModelFile, data: DataSet, channel: int, output: Path,
     items = [item for item, _ in known]
     results = [(number, result) for number, item in enumerate(items) for result in heard[item][1]]
     claim = claim_for_other_set(known, card.provenance.get("heard"), simulated=card.simulated or data.simulated)
-    report = Report([Result(f"{card.precision} in the runner", claim, from_results(card.labels, items, results), card.no_vessel)])
+    report = Report(
+        [Result(f"{card.precision} in the runner", claim, from_results(card.labels, items, results), card.no_vessel)]
+    )
     if foreign := sorted(given.keys() - set(card.labels)):
         report.notes.append(f"The model has no class {', '.join(foreign)}. Those windows are only under Labels given.")
     report.extras["labels_given"] = {
-        label: {name: count / counts.total() for name, count in counts.most_common()} for label, counts in sorted(given.items())
+        label: {name: count / counts.total() for name, count in counts.most_common()}
+        for label, counts in sorted(given.items())
     }
     report.write(output, report.results[0])
     return report

@@ -58,7 +58,9 @@ def _spliced(store: FeatureStore, test: list[Piece], no_vessel: tuple[str, ...])
     if not (quiet and vessels):
         return
     pauses = cycle(
-        Piece(number, at, min(end, at + frames(_PAUSE_S))) for number, start, end in quiet for at in range(start, end, frames(_PAUSE_S))
+        Piece(number, at, min(end, at + frames(_PAUSE_S)))
+        for number, start, end in quiet
+        for at in range(start, end, frames(_PAUSE_S))
     )
     for passage in [*evenly(vessels, _MOST_PASSAGES), None]:
         left = frames(_PAUSE_S)
@@ -70,7 +72,9 @@ def _spliced(store: FeatureStore, test: list[Piece], no_vessel: tuple[str, ...])
             yield passage, True
 
 
-def count_passages(classifier: Classifier, store: FeatureStore, test: list[Piece], channel: int, counts: PassageCounts) -> None:
+def count_passages(
+    classifier: Classifier, store: FeatureStore, test: list[Piece], channel: int, counts: PassageCounts
+) -> None:
     """Add this test side's to `counts`. A side without both background and long enough passages adds nothing."""
     rate_hz = store.settings.sample_rate_hz
     stream, tracker = classifier.stream(rate_hz, hop_s=HOP_S), EventTracker(classifier.card, HOP_S)
@@ -102,7 +106,8 @@ def count_passages(classifier: Classifier, store: FeatureStore, test: list[Piece
             counts.right_class += best.label == label
     # An event is a false alarm where most of it lies outside every passage.
     counts.false_alarms += sum(
-        sum(max(0, shared_s(event, *passage[:2])) for passage in truth) < (event.end_s - event.start_s) / 2 for event in events
+        sum(max(0, shared_s(event, *passage[:2])) for passage in truth) < (event.end_s - event.start_s) / 2
+        for event in events
     )
     counts.window_changes += sum(first != second for first, second in pairwise(labels))
     counts.event_changes += len({time_s for event in events for time_s in (event.start_s, event.end_s)})

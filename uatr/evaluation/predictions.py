@@ -46,7 +46,7 @@ class Predictions:
 
     def only(self, rows: np.ndarray) -> "Predictions":
         arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return dataclasses.replace(self, **arrays)  # type: ignore[arg-type]
+        return dataclasses.replace(self, **arrays)
 
     def per_recording(self) -> "Predictions":
         """One row for each recording, with the mean of its windows' probabilities."""
@@ -54,12 +54,16 @@ class Predictions:
         sums = np.zeros((len(first), len(self.labels)), np.float32)
         np.add.at(sums, owner, self.probabilities)
         unknown = np.bincount(owner, self.unknown) > counts / 2
-        return dataclasses.replace(self.only(first), probabilities=sums / counts[:, None], unknown=unknown)
+        return dataclasses.replace(
+            self.only(first), probabilities=sums / counts[:, None].astype(np.float32), unknown=unknown
+        )
 
 
 def from_logits(store: FeatureStore, windows: list[Piece], logits: Floats, calibration: Calibration) -> Predictions:
     probabilities = calibration.probabilities(logits, len(store.labels))
-    return Predictions(store.labels, store.recordings, *_places(store, windows), probabilities, calibration.is_unknown(logits))
+    return Predictions(
+        store.labels, store.recordings, *_places(store, windows), probabilities, calibration.is_unknown(logits)
+    )
 
 
 def _places(store: FeatureStore, windows: list[Piece]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:

@@ -19,8 +19,12 @@ RATIOS_DB = (20, 10, 5, 0, -5, -10)
 _MOST_WINDOWS = 200
 
 
-def _scored(trained: Trained, store: FeatureStore, windows: list[Piece], audio: Callable[[int], Floats], rate_hz: int) -> Predictions:
-    logits = trained.score(first_window(audio(place), rate_hz, store.settings, bank_for(store.settings)) for place in range(len(windows)))
+def _scored(
+    trained: Trained, store: FeatureStore, windows: list[Piece], audio: Callable[[int], Floats], rate_hz: int
+) -> Predictions:
+    logits = trained.score(
+        first_window(audio(place), rate_hz, store.settings, bank_for(store.settings)) for place in range(len(windows))
+    )
     return from_logits(store, windows, logits, trained.record.calibration)
 
 
@@ -29,7 +33,9 @@ def against_noise(trained: Trained, store: FeatureStore, test: list[Piece], chan
     no_vessel = trained.record.recipe.data.no_vessel
     windows = store.windows(test)
     quiet = [window for window in windows if store.recordings[window.recording].label in no_vessel]
-    vessels = evenly([window for window in windows if store.recordings[window.recording].label not in no_vessel], _MOST_WINDOWS)
+    vessels = evenly(
+        [window for window in windows if store.recordings[window.recording].label not in no_vessel], _MOST_WINDOWS
+    )
     if not (quiet and vessels):
         return []
     signals = [samples_of(store, window, channel) for window in vessels]
@@ -38,7 +44,11 @@ def against_noise(trained: Trained, store: FeatureStore, test: list[Piece], chan
     for ratio_db in (None, *RATIOS_DB):
 
         def audio(place: int, ratio_db: int | None = ratio_db) -> Floats:
-            return signals[place] if ratio_db is None else with_noise(signals[place], noises[place % len(noises)], ratio_db)
+            return (
+                signals[place]
+                if ratio_db is None
+                else with_noise(signals[place], noises[place % len(noises)], ratio_db)
+            )
 
         found = _scored(trained, store, vessels, audio, store.settings.sample_rate_hz)
         rows.append({"snr_db": ratio_db, "vessel_recall": balanced_accuracy(found), "windows": len(vessels)})
@@ -54,6 +64,8 @@ def at_rate(trained: Trained, store: FeatureStore, windows: list[Piece], channel
     """`windows` as a recorder at `rate_hz` would have kept them."""
 
     def audio(place: int) -> Floats:
-        return Resampler(store.settings.sample_rate_hz, rate_hz).push(samples_of(store, windows[place], channel), last=True)
+        return Resampler(store.settings.sample_rate_hz, rate_hz).push(
+            samples_of(store, windows[place], channel), last=True
+        )
 
     return _scored(trained, store, windows, audio, rate_hz)

@@ -16,14 +16,18 @@ from uatr.runtime.classifier import Classifier
 
 
 def has_audio(store: FeatureStore, pieces: list[Piece]) -> bool:
-    return all(Path(store.recordings[number].spans[0].path).exists() for number in {piece.recording for piece in pieces})
+    return all(
+        Path(store.recordings[number].spans[0].path).exists() for number in {piece.recording for piece in pieces}
+    )
 
 
 def samples_of(store: FeatureStore, piece: Piece, channel: int) -> Floats:
     """A piece's audio at the front end's rate, without its offset."""
     settings = store.settings
     count = (piece.end - piece.start - 1) * settings.hop_samples + settings.frame_samples
-    spans = _stretch(store.recordings[piece.recording], piece.start / settings.frame_rate_hz, count / settings.sample_rate_hz)
+    spans = _stretch(
+        store.recordings[piece.recording], piece.start / settings.frame_rate_hz, count / settings.sample_rate_hz
+    )
     rate_hz, blocks = read_spans(tuple(spans), channel)
     samples = Resampler(rate_hz, settings.sample_rate_hz).push(np.concatenate(list(blocks)), last=True)[:count]
     return np.pad(samples, (0, count - len(samples)))

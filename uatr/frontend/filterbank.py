@@ -15,13 +15,7 @@ import scipy.fft
 from numpy.typing import NDArray
 
 from uatr.arrays import Floats
-from uatr.frontend.erb import (
-    Hertz,
-    bandwidth_hz,
-    centre_frequencies_hz,
-    gammatone_response,
-    highpass_response,
-)
+from uatr.frontend.erb import Hertz, bandwidth_hz, centre_frequencies_hz, gammatone_response, highpass_response
 from uatr.frontend.settings import FrontEnd
 
 ENVELOPE = "envelope"

@@ -38,7 +38,10 @@ def parted(image: Floats) -> dict[str, Floats]:
     texture *= _TEXTURE_GAIN
     deviation = np.sqrt(over_time @ np.square(texture))
     texture.clip(-_TEXTURE_LIMIT, _TEXTURE_LIMIT, out=texture)
-    return {"cochleagram": texture.reshape(*image.shape, 1), "profile": np.stack([mean - 2.5, deviation.clip(0, 3)], axis=1)}
+    return {
+        "cochleagram": texture.reshape(*image.shape, 1),
+        "profile": np.stack([mean - 2.5, deviation.clip(0, 3)], axis=1),
+    }
 
 
 def modulation_spectrum(envelope: Floats) -> Floats:

@@ -19,8 +19,8 @@ _SET_FORMAT, _SET_CHANNELS, _SET_RATE = 0xC0045005, 0xC0045006, 0xC0045002
 _SIGNED_16_LITTLE = 0x10
 _USUAL_RATE_HZ = 48_000
 _HARDWARE = re.compile(r" \(hw:\d+,(\d+)\)$")
-_ALIASES = ("default", "sysdefault", "pulse", "pipewire", "jack", "dsnoop", "samplerate", "speex", "speexrate")
-_ALIASES += ("lavrate", "upmix", "vdownmix", "oss")
+_ALIASES = {"default", "sysdefault", "pulse", "pipewire", "jack", "dsnoop", "samplerate", "speex", "speexrate"}
+_ALIASES |= {"lavrate", "upmix", "vdownmix", "oss"}
 
 
 class Unavailable(Exception):
@@ -115,7 +115,7 @@ def _portaudio() -> Any:
 
 
 def alsa_devices() -> list[AlsaDevice]:
-    devices = []
+    devices: list[AlsaDevice] = []
     for number, found in enumerate(_portaudio().query_devices()):
         if found["max_input_channels"] and not found["name"].startswith("/dev/"):  # PortAudio lists OSS too
             name, is_hardware = _HARDWARE.subn(lambda match: f" #{match[1]}" * (match[1] != "0"), found["name"])
@@ -128,8 +128,12 @@ def alsa_devices() -> list[AlsaDevice]:
 
 def device_list() -> str:
     """Each capture device as the option that chooses it."""
-    lines = [f"--device {path}  (OSS)" for pattern in _OSS_DEFAULTS for path in sorted(Path("/dev").glob(f"{pattern[5:]}*"))]
-    lines += [f"--device {shlex.quote(one.name)}  (ALSA, {one.rate_hz} Hz, {one.channels} channels)" for one in alsa_devices()]
+    lines = [
+        f"--device {path}  (OSS)" for pattern in _OSS_DEFAULTS for path in sorted(Path("/dev").glob(f"{pattern[5:]}*"))
+    ]
+    lines += [
+        f"--device {shlex.quote(one.name)}  (ALSA, {one.rate_hz} Hz, {one.channels} channels)" for one in alsa_devices()
+    ]
     return "\n".join(lines) or "There is no capture device."
 
 

@@ -84,7 +84,9 @@ class Classifier:
         logits = self.network(network_inputs(window, card.front_end))
         scores = dict(zip(card.labels, card.calibration.probabilities(logits, len(card.labels)).tolist(), strict=True))
         best = max(scores, key=scores.__getitem__)
-        return WindowResult(*times, UNKNOWN if card.calibration.is_unknown(logits) else best, scores[best], scores, level_db)
+        return WindowResult(
+            *times, UNKNOWN if card.calibration.is_unknown(logits) else best, scores[best], scores, level_db
+        )
 
 
 class ClassifierStream:

@@ -39,7 +39,11 @@ def check_self_test(classifier: Classifier) -> None:
         f"front end's {name}": (values, found.inputs.get(name, ()), _INPUT_TOLERANCE_BELS)
         for name, values in expected.inputs.items()
     }
-    parts["network's output"] = expected.logits, found.logits, 0.15 + _LOGIT_TOLERANCE * float(np.ptp(expected.logits))
+    parts["network's output"] = (
+        expected.logits,
+        found.logits,
+        0.15 + _LOGIT_TOLERANCE * float(np.ptp(expected.logits)),
+    )
     for part, (wanted, got, tolerance) in parts.items():
         if len(wanted) != len(got) or not np.allclose(wanted, got, rtol=0, atol=tolerance):
             raise UatrError(

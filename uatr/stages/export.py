@@ -15,7 +15,9 @@ log = logging.getLogger(__name__)
 def export(run: Run, precision: str, *, final: bool = False, edge_tpu: bool = False) -> str:
     source = run.trained(final=final)
     if (kind := run.recipe.front_end.kind) != "gammatone":
-        raise UatrError(f"The {kind} front end is for comparison, and does not run on a board.", 'Use kind = "gammatone".')
+        raise UatrError(
+            f"The {kind} front end is for comparison, and does not run on a board.", 'Use kind = "gammatone".'
+        )
     log.info("Converting to %s.", precision)
 
     from uatr.training.convert import agreement, convert
@@ -33,6 +35,7 @@ def export(run: Run, precision: str, *, final: bool = False, edge_tpu: bool = Fa
     broken = broken_rules(model.network)
     coral = f"An Edge TPU cannot run it: {'; '.join(broken)}." if broken else "It keeps to the Edge TPU's rules."
     return (
-        f"Wrote {path}{' (simulated)' * model.card.simulated}: {precision}, {path.stat().st_size / 1000:.0f} KB. It {check}. {coral}\n"
+        f"Wrote {path}{' (simulated)' * model.card.simulated}: {precision}, {path.stat().st_size / 1000:.0f} KB. "
+        f"It {check}. {coral}\n"
         f"Next: python edge/run_stream.py --model {shlex.quote(str(path))} --device /dev/audio"
     )

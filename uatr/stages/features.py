@@ -22,7 +22,9 @@ def requested(folder: Path, data: Path | None, recipe: str | None, channel: int 
     """What is not given stays as the run remembers it."""
     before = Request.read(folder)
     if not (data or before) and any((folder / name).exists() for name in (KERAS, TFLITE)):
-        raise UatrError(f"{folder} holds a model, which a run on simulated audio would replace.", "Give DATA, or another RUN.")
+        raise UatrError(
+            f"{folder} holds a model, which a run on simulated audio would replace.", "Give DATA, or another RUN."
+        )
     before = before or Request()
     if recipe and recipe not in BUILT_IN:
         recipe = str(Path(recipe).expanduser().resolve())
@@ -52,6 +54,6 @@ def make_features(folder: Path, request: Request, workers: Workers) -> str:
     return (
         f"{review.summary_table(review.summarise(store.surveyed()))}\n"
         f"Windows: {sizes}. The test is on {run.claim([split]).headline()}.\n"
-        f"{len(store.recordings)} recordings ready ({prepared.computed} newly computed), {len(prepared.skipped)} skipped. "
-        f"Next: {make('train', folder)}"
+        f"{len(store.recordings)} recordings ready ({prepared.computed} newly computed), "
+        f"{len(prepared.skipped)} skipped. Next: {make('train', folder)}"
     )

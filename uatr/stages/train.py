@@ -57,19 +57,22 @@ def _start_from(run: Run, start: Path | None) -> None:
 
 def _fit(run: Run, split: Split, folder: Path, settled: tuple[int, Calibration] | None) -> str:
     path = folder / KERAS
-    if record := run.current_record(path):
-        if settled in (None, (record.best_epoch, record.calibration)):
-            return f"{path} is up to date."
+    if (record := run.current_record(path)) and settled in (None, (record.best_epoch, record.calibration)):
+        return f"{path} is up to date."
     log.info("Training on %d windows.", len(run.store.windows(split.train)))
 
     from uatr.training.fit import Job, fit
     from uatr.training.trained import Trained
 
     job = Job(run.store, split, run.recipe, run.stamp, folder / CHECKPOINT, run.simulated, settled=settled)
-    trained = fit(dataclasses.replace(job, start=Trained.load(run.folder / START)) if run.start() else job, verbose=True)
+    trained = fit(
+        dataclasses.replace(job, start=Trained.load(run.folder / START)) if run.start() else job, verbose=True
+    )
     trained.save(path)
     job.checkpoint.unlink()
     run.forget_outdated_scores()
     if (folder / TFLITE).exists():
         log.warning("%s still holds the earlier model, until you export again.", folder / TFLITE)
-    return f"Wrote {path}{' (simulated)' * trained.record.simulated}, with {trained.network.count_params():,} parameters."
+    return (
+        f"Wrote {path}{' (simulated)' * trained.record.simulated}, with {trained.network.count_params():,} parameters."
+    )

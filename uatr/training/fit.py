@@ -80,7 +80,13 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
         if done < epochs:
             data = batches(samplers, done * steps, settings.epochs * steps)
             trainer.fit(
-                data, steps_per_epoch=steps, initial_epoch=done, epochs=epochs, callbacks=[keeper], verbose=0, shuffle=False
+                data,
+                steps_per_epoch=steps,
+                initial_epoch=done,
+                epochs=epochs,
+                callbacks=[keeper],
+                verbose=0,
+                shuffle=False,
             )
 
     record = ModelRecord(
@@ -129,7 +135,9 @@ class _Schedule(keras.optimizers.schedules.LearningRateSchedule):
 class _Keeper(keras.callbacks.Callback):
     """After each epoch: validates, remembers the best, and writes the checkpoint."""
 
-    def __init__(self, job: Job, network: Any, variables: list[Any], progress: Progress, bar: Any, verbose: bool) -> None:
+    def __init__(
+        self, job: Job, network: Any, variables: list[Any], progress: Progress, bar: Any, verbose: bool
+    ) -> None:
         super().__init__()
         self._job, self._network, self._variables = job, network, variables
         self._progress, self._bar, self._verbose = progress, bar, verbose
@@ -174,5 +182,5 @@ class _Keeper(keras.callbacks.Callback):
         # A cosine schedule's early epochs are unfinished work, which a few validation vessels can flatter.
         is_early = recipe.training.schedule == "cosine" and progress.best_epoch <= recipe.training.epochs // 2
         if best is None or is_early or validation_loss < best:
-            progress.best_epoch, progress.calibration, progress.best = epoch, calibration, self._network.get_weights()
+            progress.best_epoch, progress.calibration, progress.best = (epoch, calibration, self._network.get_weights())
         return Epoch(loss, validation_loss, float((own.argmax(axis=1) == classes) @ balanced_weights(classes)))

@@ -68,7 +68,10 @@ class Sampler:
 
     def _example(self, random: Random) -> tuple[Streams, int]:
         if self._recipe.training.unknown and random.random() < _OTHER_SHARE:
-            window, target = _other_window(self._recipe.front_end, int(random.integers(_OTHER_SOUNDS))), self.outputs - 1
+            window, target = (
+                _other_window(self._recipe.front_end, int(random.integers(_OTHER_SOUNDS))),
+                self.outputs - 1,
+            )
         else:
             target = self._classes[random.integers(len(self._classes))]
             window = self._pools[target].draw(random)

@@ -1,6 +1,5 @@
 """Starting from an existing model's weights, with classes that may differ."""
 
-
 import keras
 
 from uatr.labels import UNKNOWN

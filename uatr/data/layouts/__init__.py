@@ -19,7 +19,9 @@ _LAYOUTS = (uniqueship, vtuad, manifest, shipsear, deepship, annotations, folder
 _REMEDY = "Point DATA at a folder with one folder per class, or at a manifest with path and label columns."
 
 
-def find_recordings(path: Path, settings: DataSettings, *, keep_clips: bool = False, ignore: Path | None = None) -> DataSet:
+def find_recordings(
+    path: Path, settings: DataSettings, *, keep_clips: bool = False, ignore: Path | None = None
+) -> DataSet:
     """Every labelled recording at `path`, with the recipe's classes and a unit for splitting.
 
     `ignore` is a folder of our own, such as the run's, which may lie inside the data's.
@@ -29,7 +31,9 @@ def find_recordings(path: Path, settings: DataSettings, *, keep_clips: bool = Fa
     if path.is_file() and is_audio(path.name):
         raise UatrError(f"{path} is one recording, not a data set.", _REMEDY)
     path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
-    source = Source(path if path.is_dir() else path.parent, tidy(settings.unlabelled), keep_clips, ignore and ignore.resolve())
+    source = Source(
+        path if path.is_dir() else path.parent, tidy(settings.unlabelled), keep_clips, ignore and ignore.resolve()
+    )
     data = _recognise(source) if path.is_dir() else manifest.read(source, path)
     if data is None or not data.recordings:
         raise UatrError(f"No labelled audio was found in {path}.", _REMEDY)
@@ -69,7 +73,9 @@ def _selected(data: DataSet, settings: DataSettings) -> list[Recording]:
             name = f"{item.name} at {start_s:g} s" if start_s else item.name
             # A row that is listed twice is one recording.
             kept[item.spans, label, item.vessel, item.group, item.side] = item._replace(name=name, label=label)
-    data.warnings += [f"{count} recordings labelled {name} are left out: it is never a class." for name, count in reserved.items()]
+    data.warnings += [
+        f"{count} recordings labelled {name} are left out: it is never a class." for name, count in reserved.items()
+    ]
     if (classes := len({item.label for item in kept.values()})) > MAX_CLASSES:
         raise UatrError(f"The data has {classes} classes, and the limit is {MAX_CLASSES}.", _REMEDY)
     return sorted(kept.values(), key=lambda item: (item.spans[0][:2], item.label))

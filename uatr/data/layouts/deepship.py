@@ -46,7 +46,9 @@ def find(source: Source) -> DataSet | None:
         vessel = found[0].vessel if len({row.vessel for row in found}) == 1 else ""
         recordings.append(Recording(match[0], (Span(path),), label, vessel=vessel, day=day_of(date or "")))
     strays = len(source.audio) - len(matches)
-    return DataSet("DeepShip", recordings, [f"{strays} files are not named as DeepShip's are, and are left out."] * (strays > 0))
+    return DataSet(
+        "DeepShip", recordings, [f"{strays} files are not named as DeepShip's are, and are left out."] * (strays > 0)
+    )
 
 
 def _class(name: str) -> str:

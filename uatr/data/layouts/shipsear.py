@@ -42,7 +42,9 @@ def find(source: Source) -> DataSet | None:
         vessel = "" if label == "background" else vessel
         recordings.append(Recording(files[number], spans, label, vessel=vessel, day=day_of(row["date"])))
     unlisted = [name for number, name in files.items() if number not in rows]
-    return DataSet("ShipsEar", recordings, [f"{name} is not in {sheets[0].name}, and is left out." for name in unlisted])
+    return DataSet(
+        "ShipsEar", recordings, [f"{name} is not in {sheets[0].name}, and is left out." for name in unlisted]
+    )
 
 
 def _vessel(name: str) -> str:

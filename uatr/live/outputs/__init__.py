@@ -83,7 +83,11 @@ class _Feed:
                 message = self.queue.popleft()
                 self._arrays_out += message.array is not None
                 failed |= self._fails("write", message)
-            if not (self._fails("tick") or failed) and self.problem and time.monotonic() > self._failed_s + _RECOVERED_S:
+            if (
+                not (self._fails("tick") or failed)
+                and self.problem
+                and time.monotonic() > self._failed_s + _RECOVERED_S
+            ):
                 log.info("The %s output works again.", self.name)
                 self.problem = ""
             if closing:

@@ -12,7 +12,9 @@ def open_database(path: Path, schema: str, *, version: int) -> sqlite3.Connectio
     database = sqlite3.connect(path, timeout=2)
     try:
         if not check_version(database, path, version):
-            database.executescript(f"PRAGMA auto_vacuum = FULL; BEGIN; {schema}; PRAGMA user_version = {version}; COMMIT")
+            database.executescript(
+                f"PRAGMA auto_vacuum = FULL; BEGIN; {schema}; PRAGMA user_version = {version}; COMMIT"
+            )
         database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256;"
             "PRAGMA wal_autocheckpoint = 16; PRAGMA journal_size_limit = 65536"

@@ -89,7 +89,9 @@ class Log(Output):
 
     def _commit(self) -> None:
         try:
-            database = self._database = self._database or open_database(self._folder / FILE_NAME, _SCHEMA, version=FORMAT)
+            database = self._database = self._database or open_database(
+                self._folder / FILE_NAME, _SCHEMA, version=FORMAT
+            )
             self._insert(database, [*self._routine, *self._urgent])
             self._routine.clear()
             self._urgent.clear()

@@ -20,7 +20,7 @@ def sentence(line: Line) -> bytes:
     """`$PUATR,kind,hhmmss.ss,ddmmyy,start_s,label,confidence,level*checksum`."""
     time = line["time"]
     clock = [time[11:22].replace(":", ""), time[8:10] + time[5:7] + time[2:4]] if time else ["", ""]
-    kind = line.get("state", line["type"])[0].upper()
+    kind = str(line.get("state", line["type"]))[0].upper()
     head = ",".join(["PUATR", kind, *clock, f"{line['start_s']:.1f}", ""])
     tail = f",{line['confidence']:.2f},{line['level_db']:.1f}"
     for letter in line["label"]:

@@ -66,7 +66,9 @@ class Page(Output):
             self._server = _Server(self._address, self)
             threading.Thread(target=self._server.serve_forever, daemon=True).start()
             host, port = self._address[0], self._server.server_address[1]
-            log.info("Live page: http://%s:%d/%s", f"[{host}]" if ":" in host else host, port, "?token=…" * bool(self.token))
+            log.info(
+                "Live page: http://%s:%d/%s", f"[{host}]" if ":" in host else host, port, "?token=…" * bool(self.token)
+            )
 
     def write(self, message: Message) -> None:
         line, array = message
@@ -92,7 +94,9 @@ class Page(Output):
             return Path(__file__).with_name(name).read_bytes(), f"{kind}; charset=utf-8"
         with self._lock:
             if path != "/state.json":
-                return next(((clip, "audio/flac") for n, clip in self._clips.items() if path == f"/clips/{n}.flac"), None)
+                return next(
+                    ((clip, "audio/flac") for n, clip in self._clips.items() if path == f"/clips/{n}.flac"), None
+                )
             state = {
                 **self._latest,
                 "labels": self._card.labels,
