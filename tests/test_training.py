@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import QUICK, of_type, read_json, refusal, scene, streamed, uatr, wait_until, write_audio, write_text
 
-from uatr import Classifier
+from uatr import Classifier, UatrError
 from uatr.data.store import Piece
 from uatr.model_record import read_record
 from uatr.recipe import recipe_from
@@ -14,7 +14,7 @@ from uatr.run import Run
 from uatr.training import convert, tf
 from uatr.training.augment import Augmenter
 from uatr.training.calibrate import calibrate
-from uatr.training.edge_tpu import broken_rules
+from uatr.training.edge_tpu import COMPILER, broken_rules, compile_for_edge_tpu
 from uatr.training.sampler import Sampler
 from uatr.training.trained import Trained
 
@@ -115,6 +115,12 @@ def test_an_export_that_disagrees_with_keras_keeps_the_previous_file(demo, tmp_p
     assert "PRECISION=float16" in refusal("export", "--run", run)
     assert (run / "model.tflite").read_bytes() == (demo / "model.tflite").read_bytes()
     assert not list(run.glob(".partial-*"))
+
+
+@pytest.mark.skipif(bool(shutil.which(COMPILER)), reason="the compiler is installed")
+def test_asking_for_a_coral_without_its_compiler_names_it(model):
+    with pytest.raises(UatrError, match="edgetpu_compiler is not installed"):
+        compile_for_edge_tpu(Classifier(model).file.network)
 
 
 def test_training_on_keeps_what_was_learnt_and_adds_a_class(demo, quick_run, tmp_path):

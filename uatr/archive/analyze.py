@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tqdm import tqdm
-
 from uatr.archive.cache import Cache
 from uatr.archive.files import ArchiveFile, find_files
 from uatr.archive.label_files import LabelFiles, Selection, stems_of
@@ -19,6 +17,7 @@ from uatr.audio.files import size_and_time
 from uatr.errors import UatrError, log_skipped
 from uatr.labels import NO_SIGNAL
 from uatr.parallel import Workers, batches
+from uatr.progress import progress_bar
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.events import LONGEST_SILENCE_S, Event, EventTracker
 from uatr.runtime.lines import ToUnixTime, event_line, window_line
@@ -87,7 +86,7 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
             from uatr.archive.pictures import Picture, draw
 
             pictures = workers.completed(partial(draw, card), [Picture(*one) for one in drawn])
-            for _ in tqdm(pictures, "pictures", len(drawn), disable=None):
+            for _ in progress_bar("pictures", len(drawn), pictures):
                 pass
         current = {entry.stem for entry in entries.values()}
         for outdated in (path for path in cache.folder.iterdir() if path.stem not in current):
@@ -100,10 +99,10 @@ def _classify(cache: Cache, entries: dict[str, Path], workers: Workers) -> dict[
     if len(missing) < len(entries):
         log.info("%d of %d files are already done.", len(entries) - len(missing), len(entries))
     failures: dict[str, str] = {}
-    with tqdm(total=sum(missing.values()), desc="analysing", unit="B", unit_scale=True, disable=None) as progress:
+    with progress_bar("analysing", sum(missing.values()), unit="B", unit_scale=True) as bar:
         for jobs, failed in workers.completed(cache.fill, list(batches(missing))):
             failures |= failed
-            progress.update(sum(missing[job] for job in jobs))
+            bar.update(sum(missing[job] for job in jobs))
     return failures
 
 

@@ -3,13 +3,12 @@
 import dataclasses
 from pathlib import Path
 
-from tqdm import tqdm
-
 from uatr.audio.files import size_and_time
 from uatr.data.recordings import Recording, Span
 from uatr.data.shards import ShardJob, Stored, compute_shard, copy_shard, read_shard
 from uatr.frontend.settings import FrontEnd
 from uatr.parallel import Workers, batches
+from uatr.progress import progress_bar
 from uatr.storage import fingerprint
 
 
@@ -34,11 +33,11 @@ def extract(
         ShardJob(folder.resolve(), settings, channel, {key: missing[key] for key in keys}) for keys in batches(sizes)
     ]
     failures: dict[str, str] = {}
-    with tqdm(total=len(missing), desc="features", unit=" recordings", disable=None if jobs else True) as progress:
+    with progress_bar("features", len(missing), unit=" recordings") as bar:
         for job, (computed, failed) in workers.completed(compute_shard, jobs):
             stored |= computed
             failures |= failed
-            progress.update(len(job.spans))
+            bar.update(len(job.spans))
     return stored, failures, len(stored) - known
 
 

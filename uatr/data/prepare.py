@@ -5,8 +5,6 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from tqdm import tqdm
-
 from uatr.data import review
 from uatr.data.extract import audio_bytes, extract, feature_keys
 from uatr.data.layouts import find_recordings
@@ -16,6 +14,7 @@ from uatr.data.survey import AudioFacts, survey_all, unusable
 from uatr.errors import UatrError, log_skipped
 from uatr.frontend.settings import FrontEnd
 from uatr.parallel import Workers, batches
+from uatr.progress import progress_bar
 from uatr.recipe import Recipe
 from uatr.storage import fingerprint
 
@@ -71,7 +70,7 @@ def survey_set(data: DataSet, recipe: Recipe, channel: int, workers: Workers) ->
     """Read every recording without computing features. Returns the usable ones, and why the rest are not."""
     jobs = [(batch, channel) for batch in batches({item.spans: audio_bytes(item.spans) for item in data.recordings})]
     found: dict[tuple[Span, ...], AudioFacts | str] = {}
-    for (batch, _), results in tqdm(workers.completed(survey_all, jobs), "reading", len(jobs), disable=None):
+    for (batch, _), results in progress_bar("reading", len(jobs), workers.completed(survey_all, jobs)):
         found.update(zip(batch, results, strict=True))
     return sifted(data.recordings, [found[item.spans] for item in data.recordings], recipe.front_end)
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from uatr.arrays import Floats
 from uatr.data.splits import Split, make_folds
 from uatr.data.store import FeatureStore
 from uatr.evaluation.predictions import Predictions, from_logits, pooled
 from uatr.parallel import Workers
+from uatr.progress import progress_bar
 from uatr.recipe import Recipe
 from uatr.run import CHECKPOINT, FOLDS, FORMAT, KERAS, START, Run
 from uatr.runtime.decision import Calibration
@@ -97,7 +97,7 @@ def run_folds(folds: list[Fold], workers: Workers) -> None:
         from uatr.training import tf
 
         workers = Workers(1) if tf.config.list_physical_devices("GPU") else workers  # one fold uses every GPU
-    for _ in tqdm(workers.completed(run_fold, waiting), total=len(waiting), desc="folds", disable=not waiting):
+    for _ in progress_bar("folds", len(waiting), workers.completed(run_fold, waiting)):
         pass
 
 

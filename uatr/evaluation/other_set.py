@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
-from tqdm import tqdm
-
 from uatr.data.claims import claim_for_other_set
 from uatr.data.extract import audio_bytes
 from uatr.data.prepare import sifted
@@ -16,6 +14,7 @@ from uatr.errors import UatrError, log_skipped
 from uatr.evaluation.predictions import from_results
 from uatr.evaluation.report import Report, Result
 from uatr.parallel import Workers, batches
+from uatr.progress import progress_bar
 from uatr.runtime.classifier import Classifier, WindowResult
 from uatr.runtime.model_file import ModelFile
 
@@ -43,9 +42,7 @@ def score_other_set(model: ModelFile, data: DataSet, channel: int, output: Path,
             "Match them with rename under [data] in a file given as --recipe, or use `uatr analyze`.",
         )
     jobs = list(batches({item: audio_bytes(item.spans) for item in data.recordings}))
-    for items, found in tqdm(
-        workers.completed(partial(_classify, model, channel), jobs), "scoring", len(jobs), disable=None
-    ):
+    for items, found in progress_bar("scoring", len(jobs), workers.completed(partial(_classify, model, channel), jobs)):
         heard.update(zip(items, found, strict=True))
     usable, skipped = sifted(data.recordings, [heard[item][0] for item in data.recordings], card.front_end)
     log_skipped(skipped, "`uatr inspect`")

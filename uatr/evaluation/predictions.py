@@ -54,9 +54,8 @@ class Predictions:
         sums = np.zeros((len(first), len(self.labels)), np.float32)
         np.add.at(sums, owner, self.probabilities)
         unknown = np.bincount(owner, self.unknown) > counts / 2
-        return dataclasses.replace(
-            self.only(first), probabilities=sums / counts[:, None].astype(np.float32), unknown=unknown
-        )
+        means = (sums / counts[:, None]).astype(np.float32)
+        return dataclasses.replace(self.only(first), probabilities=means, unknown=unknown)
 
 
 def from_logits(store: FeatureStore, windows: list[Piece], logits: Floats, calibration: Calibration) -> Predictions:

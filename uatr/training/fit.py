@@ -13,7 +13,6 @@ from typing import Any
 
 import keras
 import tensorflow as tf
-from tqdm import tqdm
 
 from uatr.arrays import evenly
 from uatr.data.claims import heard_in
@@ -21,6 +20,7 @@ from uatr.data.splits import Split
 from uatr.data.store import FeatureStore
 from uatr.errors import UatrError
 from uatr.model_record import Epoch, ModelRecord
+from uatr.progress import progress_bar
 from uatr.recipe import Recipe
 from uatr.runtime.decision import Calibration
 from uatr.storage import fingerprint
@@ -75,7 +75,8 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
     done, epochs = len(progress.history), settings.epochs + settings.refit_epochs
     if done and verbose:
         log.info("Resuming after epoch %d.", done)
-    with tqdm(total=epochs * steps, initial=done * steps, desc="training", disable=None if verbose else True) as bar:
+    # In a log, the line for each epoch is progress enough.
+    with progress_bar("training", epochs * steps, initial=done * steps, disable=None if verbose else True) as bar:
         keeper = _Keeper(job, network, [*trainer.variables, *trainer.optimizer.variables], progress, bar, verbose)
         if done < epochs:
             data = batches(samplers, done * steps, settings.epochs * steps)
