@@ -74,3 +74,30 @@ def test_a_table_that_is_wrong_or_ambiguous_names_the_cause(tmp_path, expected, 
     write_text(tmp_path / "manifest.csv", text)
     with pytest.raises(UatrError, match=words):
         found(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["Зога Лирана", "貨物船", "Señora"])
+def test_a_short_utf8_label_file_keeps_its_letters(tmp_path, name):
+    write_files(tmp_path, ["day.wav"], 0.1)
+    write_text(tmp_path / "day.txt", f"5.125000\t15.500000\t{name}\n2.025e1\t1300.750000\tcargo ship\n")
+    assert [(span.start_s, label) for span, label, _ in found(tmp_path)] == [
+        (5.125, name.lower()),
+        (20.25, "cargo ship"),
+    ]
+
+
+def test_a_damaged_first_label_is_not_taken_for_a_title(tmp_path):
+    write_files(tmp_path, ["day.wav"], 0.1)
+    write_text(tmp_path / "day.txt", "#VALUE!\t15\ttug\n20\t30\tcargo\n")
+    with pytest.raises(UatrError, match="line 1: start is"):
+        found(tmp_path)
+
+
+def test_an_mmsi_is_one_vessel_however_a_spreadsheet_wrote_it(tmp_path):
+    forms = ["316001234", "316001234.0", "316,001,234", "316.001.234", "316 001 234"]
+    write_files(tmp_path, [f"{n}.wav" for n in range(5)], 0.1)
+    write_text(
+        tmp_path / "manifest.csv",
+        "path;label;mmsi\n" + "".join(f"{n}.wav;tug;{form}\n" for n, form in enumerate(forms)),
+    )
+    assert [vessel for *_, vessel in found(tmp_path)] == ["316001234"] * 5

@@ -14,4 +14,4 @@ SOURCES_TABLE = "label-sources.tsv"
 
 def tidy(text: str) -> str:
     """One spelling for names that differ only in case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").split()).lower()
+    return " ".join(unicodedata.normalize("NFKC", text).translate({0: None, 0x200B: None}).split()).lower()

@@ -11,13 +11,12 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from uatr.errors import UatrError
 from uatr.labels import tidy
 from uatr.storage import from_text
 
-SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_BYTES = 512 << 20
 _HEADER_SEARCH_ROWS = 30
 _SEPARATORS = ",;\t|"
@@ -131,10 +130,7 @@ def _places(header: list[str], wanted: Columns) -> dict[str, int]:
 def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise UatrError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a table.", "Split the data set.")
-    match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
-    if match is None:
-        raise UatrError(f"{path} is not text in a known encoding.", "Save it as CSV UTF-8.")
-    return str(match)
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def split_lines(path: Path, text: str, separator: str) -> Iterator[Line]:

@@ -23,7 +23,7 @@ _RAVEN = {
     "Begin Path": ("begin file",),
     "File Offset (s)": (),
 }
-_NUMBER = re.compile(r"\d+([.,]\d*)?")
+_NUMBER = re.compile(r"\d+([.,]\d*)?([eE][+-]?\d+)?")
 
 
 class _Selection(NamedTuple):
@@ -129,12 +129,14 @@ def _audacity(owners: _Owners, path: Path) -> Iterator[tuple[str, _Selection | N
     text = read_text(path)
     # A line that starts with a backslash holds the frequency range of the label above it.
     lines = [line for line in split_lines(path, text, max("\t;,", key=lambda mark: mark in text)) if line[1][0] != "\\"]
-    timed = [len(cells) > 1 and bool(_NUMBER.fullmatch(cells[0]) and _NUMBER.fullmatch(cells[1])) for _, cells in lines]
-    if not any(timed):  # a note of some kind, unless it is empty
+    numbers = [sum(bool(_NUMBER.fullmatch(cell)) for cell in cells[:2]) for _, cells in lines]
+    if 2 not in numbers:  # a note of some kind, unless it is empty
         yield from [(audio, None) for audio in [owners.of(path)] if audio and not lines]
         return
     audio = owners.required(path)
-    for row in Table(path, {"start": 0, "end": 1, "label": 2}, lines[timed.index(True) :]):
+    # A title or headings may come first. A line with one good time is a damaged label, and is not passed over.
+    first = next(place for place, count in enumerate(numbers) if count and len(lines[place][1]) > 1)
+    for row in Table(path, {"start": 0, "end": 1, "label": 2}, lines[first:]):
         yield audio, _Selection(*_interval(row, "start", "end"), tidy(row["label"]) or UNKNOWN)
 
 

@@ -85,7 +85,10 @@ def _shared_ending(first: list[str], second: list[str]) -> int:
 
 def identity(text: str) -> str:
     """A vessel's or group's name in one spelling, or nothing where the cell says that it is not known."""
-    name = re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", tidy(text))
+    name = tidy(text)
+    if re.fullmatch(r"\d{1,3}([ ,.']\d{3}){2,}", name):  # an MMSI that a spreadsheet has grouped
+        name = re.sub(r"\D", "", name)
+    name = re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", name)
     return "" if name in _NO_NAME else name
 
 

@@ -10,7 +10,7 @@ from uatr.data.layouts import manifest
 from uatr.data.layouts.source import SIDE_NAMES, Source, day_of, identity
 from uatr.data.recordings import DataSet, Recording, Span
 from uatr.data.survey import AudioFacts, survey_all
-from uatr.data.tables import MissingColumn, Row, read_table
+from uatr.data.tables import MissingColumn, Row, read_table, read_text
 
 _SCENARIOS = {"2000": "S1", "3000": "S2", "4000": "S3"}
 _REQUIRED = {"label": (), "vessel": ("mmsi",), "class_code": (), "date": ()}
@@ -26,6 +26,8 @@ def find(source: Source) -> DataSet | None:
         try:
             table = read_table(path, _REQUIRED, _OPTIONAL)
         except MissingColumn:
+            if re.search("class_code|sub_init", read_text(path)):  # VTUAD's, but damaged
+                raise
             continue
         side = SIDE_NAMES.get(path.parent.name.lower(), "")
         subset = _subset(path.parent.parent if side else path.parent)
@@ -42,11 +44,17 @@ def find(source: Source) -> DataSet | None:
         return DataSet("VTUAD clips", whole + [clip for members in clips.values() for _, clip in members])
 
     data, unjoined = DataSet("VTUAD clips", whole), []
+    absent: list[tuple[int, Recording]] = []
     for members in clips.values():
+        lost = {member for member in members if not Path(member[1].spans[0].path).is_file()}
+        absent += sorted(lost, key=lambda member: member[0])
+        members = [member for member in members if member not in lost]
         if (seconds := _one_clip_per_second(members)) is None:
             unjoined += [clip for _, clip in members]
         else:
             data.recordings += _runs(seconds)
+    if absent:
+        data.warnings.append(f"{len(absent)} listed clips are not there, such as {absent[0][1].name}.")
     if unjoined:
         data.warnings.append(
             f"{len(unjoined)} clips, such as {unjoined[0].name}, are left out as ambiguous: two recordings share "
@@ -82,11 +90,10 @@ def _clip(source: Source, row: Row, side: str, subset: str) -> Recording:
 
 
 def _one_clip_per_second(members: list[tuple[int, Recording]]) -> dict[int, Recording] | None:
-    """Drop repeats and absent files. None where two clips claim one second with different audio."""
+    """Drop repeats. None where two clips claim one second with different audio."""
     claims: dict[int, dict[tuple[Span, ...], Recording]] = defaultdict(dict)
     for second, clip in members:
-        if Path(clip.spans[0].path).is_file():
-            claims[second][clip.spans] = clip
+        claims[second][clip.spans] = clip
     seconds = {}
     for second, clips in claims.items():
         readable = list(clips)
