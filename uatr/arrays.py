@@ -1,6 +1,6 @@
 """Array types, and the buffer that every streaming stage uses."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +10,22 @@ from uatr.errors import UatrError
 
 Floats = NDArray[np.float32]
 Item = TypeVar("Item")
+NO_SAMPLES: Floats = np.empty(0, np.float32)
+
+
+def pushed(
+    blocks: Iterable[Floats], push: Callable[[Floats], list[Item]], finish: Callable[[Floats], list[Item]]
+) -> Iterator[Item]:
+    """What a stream makes of all `blocks`, each an array of its own.
+
+    The last goes with the finish, so that a short clip takes one pass.
+    """
+    held = NO_SAMPLES
+    for samples in blocks:
+        if len(held):
+            yield from push(held)
+        held = samples
+    yield from finish(held)
 
 
 def evenly(items: Sequence[Item], most: int) -> list[Item]:

@@ -130,7 +130,9 @@ def _places(header: list[str], wanted: Columns) -> dict[str, int]:
 def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise UatrError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a table.", "Split the data set.")
-    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if len(data := path.read_bytes()) <= 3:  # at most a byte-order mark, which the library would complain of
+        return ""
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def split_lines(path: Path, text: str, separator: str) -> Iterator[Line]:

@@ -25,6 +25,7 @@ from uatr.timing import median_s
 from uatr.training.trained import Trained
 
 log = logging.getLogger(__name__)
+_TIMED_BATCH = 32
 _EMBEDDED_WINDOWS = 800
 _SLOW_RECORDER_WINDOWS = 1_000
 
@@ -78,7 +79,7 @@ def _add_model(report: Report, store: FeatureStore, split: Split, trained: Train
         "weights": trained.record.weights,
         "parameters": trained.network.count_params(),
         "keras_bytes": (folder / KERAS).stat().st_size,
-        "keras_ms": 1000 * median_s(lambda: trained.score([examples[store.labels[0]]])),
+        "keras_ms": 1000 * median_s(lambda: trained.score([examples[store.labels[0]]] * _TIMED_BATCH)) / _TIMED_BATCH,
     }
 
 

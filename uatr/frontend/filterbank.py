@@ -61,7 +61,7 @@ class _Band:
 
     channels: slice
     first_bins: NDArray[np.intp]
-    responses: Spectra  # [channel, bin]
+    responses: Spectra  # [lower or upper half, channel, bin]
     pooling: Floats  # [sample in a hop, 2]: weights for a whole hop, and for the part of one that ends a frame
 
 
@@ -86,7 +86,7 @@ class FilterBank:
         ramp = np.sin(np.linspace(0, np.pi / 2, round(_TAPER_S * settings.sample_rate_hz))) ** 2
         self._taper = np.concatenate([ramp, np.ones(self.block_samples - 2 * len(ramp)), ramp[::-1]]).astype("f")
         self._bands = [self._band(*group) for group in _groups(filters.bandwidths_hz, hops_per_s)]
-        self._widest = max(band.responses.shape[1] for band in self._bands)
+        self._widest = 2 * max(band.responses.shape[2] for band in self._bands)
 
     def _band(self, channels: slice, per_hop: int) -> _Band:
         settings, width = self._settings, 2 * per_hop * self._hops
@@ -107,7 +107,8 @@ class FilterBank:
         frame_hops = settings.frame_samples / settings.hop_samples
         last_part = np.clip((frame_hops - self._whole_hops) * per_hop - np.arange(per_hop), 0, 1)
         pooling = np.stack([np.ones(per_hop), last_part], axis=1) / (frame_hops * per_hop)
-        return _Band(channels, first_bins[:, 0], responses.astype(np.complex64), pooling.astype(np.float32))
+        halves = np.array(np.hsplit(responses, 2), np.complex64)
+        return _Band(channels, first_bins[:, 0], halves, pooling.astype(np.float32))
 
     def features(self, blocks: Floats) -> Streams:
         """[block, sample] → each stream's rows."""
@@ -128,12 +129,14 @@ class FilterBank:
         sums = np.empty((count, settings.channels * self._hops, 2), np.float32)
         origins = np.arange(0, spectra.size, spectra.shape[1])[:, None]
         for band in self._bands:
-            width = band.responses.shape[1]
-            # Every run of `width` bins, as `sliding_window_view` gives at several times the cost.
-            runs: Spectra = np.ndarray((spectra.size - width + 1, width), np.complex64, spectra, 0, (8, 8))
-            slices = runs[origins + band.first_bins]
-            slices *= band.responses
-            folded = slices[..., : width // 2] + slices[..., width // 2 :]
+            half = band.responses.shape[2]
+            # Every run of `half` bins, as `sliding_window_view` gives at several times the cost.
+            runs: Spectra = np.ndarray((spectra.size - half + 1, half), np.complex64, spectra, 0, (8, 8))
+            starts = origins + band.first_bins
+            folded, upper = runs[starts], runs[starts + half]
+            folded *= band.responses[0]
+            upper *= band.responses[1]
+            folded += upper
             magnitude = np.abs(scipy.fft.ifft(folded, overwrite_x=True, norm="forward"))
             rows = slice(band.channels.start * self._hops, band.channels.stop * self._hops)
             np.matmul(magnitude.reshape(count, -1, len(band.pooling)), band.pooling, out=sums[:, rows])

@@ -6,13 +6,13 @@ from typing import Protocol
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from uatr.arrays import Floats, Tape
+from uatr.arrays import NO_SAMPLES, Floats, Tape, pushed
 from uatr.audio.resample import Resampler
 from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, Streams, gammatone_bank
 from uatr.frontend.settings import FrontEnd
 
 # Enough blocks to share the cost of each call, and few enough to stay in the processor's cache.
-_BATCH_BLOCKS = 4
+_BATCH_BLOCKS = 8
 
 
 class Bank(Protocol):
@@ -43,7 +43,7 @@ class FeatureStream:
         self._resampler = Resampler(rate_hz, settings.sample_rate_hz)
         self._audio = Tape()
         self._audio.append(np.zeros(self._bank.lead_samples, np.float32))
-        self.latest_audio: Floats = np.empty(0, np.float32)
+        self.latest_audio: Floats = NO_SAMPLES
         """What the last push came to, without its offset and at the settings' rate."""
 
     def push(self, samples: Floats) -> list[Streams]:
@@ -52,10 +52,10 @@ class FeatureStream:
         self._audio.append(self.latest_audio)
         return self._whole_blocks()
 
-    def finish(self) -> list[Streams]:
-        """The remaining features, up to the last whole frame."""
+    def finish(self, samples: Floats = NO_SAMPLES) -> list[Streams]:
+        """The remaining features, after any last `samples`, up to the last whole frame."""
         bank, block_frames = self._bank, self._settings.block_frames
-        self.latest_audio = self._resampler.push(np.empty(0, np.float32), last=True)
+        self.latest_audio = self._resampler.push(samples, last=True)
         self._audio.append(self.latest_audio)
         held = self._audio.end - self._audio.start
         frames = self._settings.frames_in(held - bank.lead_samples)
@@ -69,10 +69,7 @@ class FeatureStream:
         return parts
 
     def over(self, blocks: Iterable[Floats]) -> Iterator[Streams]:
-        """Push every block, then finish."""
-        for samples in blocks:
-            yield from self.push(samples)
-        yield from self.finish()
+        return pushed(blocks, self.push, self.finish)
 
     def _whole_blocks(self) -> list[Streams]:
         bank, tape = self._bank, self._audio

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from uatr.arrays import Floats
+from uatr.arrays import NO_SAMPLES, Floats, pushed
 from uatr.errors import UatrError
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.inputs import network_inputs
@@ -106,14 +105,11 @@ class ClassifierStream:
         """The windows that these float32 samples complete."""
         return self._results(self._health.push(samples), self.features.push(samples))
 
-    def finish(self) -> list[WindowResult]:
-        return self._results(self._health.push(np.empty(0, np.float32), last=True), self.features.finish())
+    def finish(self, samples: Floats = NO_SAMPLES) -> list[WindowResult]:
+        return self._results(self._health.push(samples, last=True), self.features.finish(samples))
 
     def over(self, blocks: Iterable[Floats]) -> Iterator[WindowResult]:
-        """Push every block, then finish."""
-        for samples in blocks:
-            yield from self.push(samples)
-        yield from self.finish()
+        return pushed(blocks, self.push, self.finish)
 
     def _results(self, health: list[Streams], features: list[Streams]) -> list[WindowResult]:
         self.latest_parts = features

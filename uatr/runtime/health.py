@@ -1,5 +1,7 @@
 """Telling a dead or saturated sensor from a quiet sea, on the samples as the converter gave them."""
 
+from functools import lru_cache
+
 import numpy as np
 import scipy.fft
 
@@ -58,20 +60,28 @@ def judge(samples: Floats, rate_hz: float) -> tuple[float, bool]:
 
 def _is_electrical(samples: Floats, centred: Floats, power: float, rate_hz: float) -> bool:
     """Whether there is nothing here but mains hum and converter noise."""
-    spectrum = np.abs(scipy.fft.rfft(centred * np.hanning(len(samples)).astype(np.float32))) ** 2
+    window, clear_of_mains = _spectral_plan(len(samples), rate_hz)
+    spectrum = np.abs(scipy.fft.rfft(centred * window)) ** 2
     spectrum *= power / max(float(spectrum.sum()), 1e-30)
-    hz = scipy.fft.rfftfreq(len(samples), 1 / rate_hz)
-    rests = []
-    for mains_hz in _MAINS_HZ:
-        harmonic_hz = np.maximum(1, np.rint(hz / mains_hz)) * mains_hz
-        clear = (np.abs(hz - harmonic_hz) > 3 * hz[1] + _MAINS_DRIFT * harmonic_hz) | (hz > _MAINS_TOP_HZ)
-        rests.append(spectrum[clear])
+    rests = [spectrum[clear] for clear in clear_of_mains]
     rest = min(rests, key=np.sum)
     remainder = min(power, float(rest.sum()) * min(1.25, len(spectrum) / len(rest)))
     if remainder < power / 300:
         return True
+    if remainder >= max(_CONVERTER_POWER, power / 2):
+        return False
     bands = [band.mean() for band in np.array_split(rest[len(rest) // 50 : len(rest) * 4 // 5], 8)]
     is_white = bool(max(bands) < _WHITE_SPREAD * min(bands) and np.median(rest) > 0.3 * rest.mean())
     # Finer than 16 bits, a level this low can still be a real sea, which is never white.
     is_16_bit = bool((np.diff(samples[:256]) % _COUNT == 0).all())
     return (remainder < _CONVERTER_POWER and (is_white or is_16_bit)) or (is_white and remainder < power / 2)
+
+
+@lru_cache(maxsize=4)
+def _spectral_plan(count: int, rate_hz: float) -> tuple[Floats, list[np.ndarray]]:
+    """The window, and for each mains frequency the bins that its harmonics leave clear."""
+    hz, clear = scipy.fft.rfftfreq(count, 1 / rate_hz), []
+    for mains_hz in _MAINS_HZ:
+        harmonic_hz = np.maximum(1, np.rint(hz / mains_hz)) * mains_hz
+        clear.append((np.abs(hz - harmonic_hz) > 3 * hz[1] + _MAINS_DRIFT * harmonic_hz) | (hz > _MAINS_TOP_HZ))
+    return np.hanning(count).astype(np.float32), clear
