@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from uatr import UatrError
 from uatr.data.claims import claim_for
 from uatr.data.recordings import Recording, Span
 from uatr.data.shards import Stored
@@ -40,7 +41,6 @@ def identities(store, pieces):
     return {mark for n, _, _ in pieces for mark in (store.recordings[n].vessel, store.stored[n].audio.digest)}
 
 
-@pytest.mark.filterwarnings("ignore:The least populated")
 @pytest.mark.parametrize("seed", range(25))
 def test_no_split_or_fold_by_vessel_shares_a_vessel_or_audio(seed):
     store = random_store(seed)
@@ -75,3 +75,10 @@ def test_a_split_that_leaks_is_marked(by, leaks):
     recipe = recipe_from({"split": {"by": by}})
     claim = claim_for(store, [make_split(store, recipe.split)], recipe, simulated=False)
     assert (claim.leaks, "LEAKS" in claim.headline(), claim.indicative) == (leaks, leaks, True)
+
+
+@pytest.mark.parametrize("count", [1, 3, 9])
+def test_a_number_of_folds_that_the_data_cannot_make_is_refused(count):
+    store = store_of([(label, f"{label}{n}", f"{label}{n}", 400) for label in "abc" for n in range(2)])
+    with pytest.raises(UatrError, match="Ask for 2 to 2"):
+        make_folds(store, settings(), count)

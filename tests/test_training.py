@@ -89,6 +89,17 @@ def test_the_paper_recipe_keeps_its_best_epoch_and_exports_and_streams(quick_run
     assert len(of_type(lines, "window")) == 2
 
 
+def test_a_recipe_for_a_slow_recorder_with_other_sizes_gives_a_model_for_it(quick_run, tmp_path):
+    sizes = "[front_end]\nsample_rate_hz = 2000\nchannels = 10\nwindow_s = 1.5\nhop_s = 0.02"
+    recipe = write_text(tmp_path / "slow.toml", QUICK.replace("unknown = false", sizes))
+    uatr("features", "--run", quick_run, "--recipe", recipe, "--jobs", 1)
+    uatr("train", "--run", quick_run)
+    uatr("export", "--run", quick_run, "--precision", "float32")
+    slow = write_audio(tmp_path / "a.wav", scene(("tug", 1))[:7000], 2000)
+    lines, _ = streamed("--model", quick_run / "model.tflite", "--input", slow)
+    assert [line["end_s"] for line in lines] == [1.5, 2.5, 3.5]
+
+
 def test_the_papers_network_has_its_size():
     from uatr.training.networks import build_network
 

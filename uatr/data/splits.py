@@ -1,5 +1,6 @@
 """Training, validation and test sides that share no vessel, unless the recipe asks for less."""
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -75,17 +76,20 @@ def make_folds(store: FeatureStore, settings: SplitSettings, count: int) -> list
     if settings.by == "given":
         raise UatrError("A given split has no folds.", 'Cross-validate with by = "vessel" in the recipe.')
     units = units_of(store, settings.by)
-    if not 2 <= count <= len(units):
-        raise UatrError(f"{len(units)} vessels or groups cannot make {count} folds.", "Ask for another number.")
     windows = sorted((window, number) for number, unit in enumerate(units) for window in store.windows(unit))
     classes = store.classes(window for window, _ in windows)
     owners = np.array([number for _, number in windows])
+    most = min(len(units), np.bincount(classes).max())
+    if not 2 <= count <= most:
+        raise UatrError(f"This data cannot make {count} folds.", f"Ask for 2 to {most}, or add vessels.")
     if settings.by == "window":
         folds = StratifiedKFold(count, shuffle=True, random_state=settings.seed).split(classes, classes)
     else:
         folds = StratifiedGroupKFold(count, shuffle=True, random_state=settings.seed).split(classes, classes, owners)
+    with warnings.catch_warnings(action="ignore"):  # about a class with fewer windows than there are folds
+        test_sides = [tested for _, tested in folds]
     splits = []
-    for fold, (_, tested) in enumerate(folds):
+    for fold, tested in enumerate(test_sides):
         held = set(owners[tested])
         rest = [unit for number, unit in enumerate(units) if number not in held]
         test = _pieces([units[number] for number in held])

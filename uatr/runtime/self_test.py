@@ -24,7 +24,9 @@ def run_self_test(classifier: Classifier) -> SelfTest:
     samples = 0.1 + 0.05 * noise * (1.5 + np.sin(2 * np.pi * 7 * time_s)) + 0.05 * (time_s * 83 % 1)
     inputs = network_inputs(first_window(samples.astype(np.float32), rate_hz, settings), settings)
     summaries = {
-        name: tuple(round(float(part.mean()), 5) for part in np.array_split(values.T.ravel(), _SUMMARY_POINTS))
+        name: tuple(
+            round(float(part.mean()), 5) for part in np.array_split(values.T.ravel(), min(values.size, _SUMMARY_POINTS))
+        )
         for name, values in inputs.items()
     }
     return SelfTest(summaries, tuple(classifier.network(inputs).tolist()))

@@ -1,0 +1,37 @@
+import re
+import shutil
+import subprocess
+
+import pytest
+from support import ROOT, needs, read_json
+
+pytestmark = [
+    needs("make"),
+    pytest.mark.skipif(not (ROOT / ".venv/.installed").exists(), reason="make has not installed"),
+]
+
+
+def make(*arguments):
+    return subprocess.run(["make", "--no-print-directory", *arguments], cwd=ROOT, capture_output=True, text=True)
+
+
+def test_a_path_reaches_the_stage_as_it_was_typed(small_set, tmp_path):
+    data = shutil.copytree(small_set, tmp_path / "my $(HOME) 'sea' \"data\" `id`; é")
+    run = tmp_path / "a run, $1"
+    done = make("features", f"DATA={data}", f"RUN={run}", "RECIPE=paper", "JOBS=1")
+    assert done.returncode == 0, done.stderr
+    assert read_json(run / "run.json") == {"format": 1, "data": str(data), "recipe": "paper", "channel": 1}
+
+
+@pytest.mark.parametrize("target", ["train", "evaluate", "export-tflite", "crossval", "final", "compare", "paper"])
+def test_each_target_reaches_its_stage_and_fails_with_it(target, tmp_path):
+    done = make(target, f"RUN={tmp_path}")
+    assert done.returncode != 0
+    assert re.search(r"error: .*(no features|no data)", done.stderr)
+
+
+def test_help_lists_every_target_that_the_docs_name():
+    text = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    named = set(re.findall(r"(?m)(?:^|`)make ([a-z-]+)", text))
+    assert len(named) > 10
+    assert named <= set(re.findall(r"make (\S+)", make("help").stdout))
