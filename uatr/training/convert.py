@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -29,12 +30,28 @@ _CHECK_WINDOWS = 1_000
 _MAX_HEARD = 4_000
 
 
+def _with_pools_as_convolutions(network: Any) -> Any:
+    """The same function. An int8 pool keeps its input's scale, which peaks set, so its means would get few steps."""
+
+    def replaced(layer: Any) -> Any:
+        if not isinstance(layer, keras.layers.AveragePooling2D):
+            return layer
+        planes = layer.input.shape[-1]
+        kernel = np.tile(np.eye(planes) / np.prod(layer.pool_size), (*layer.pool_size, 1, 1))
+        means = keras.initializers.Constant(kernel)
+        return keras.layers.Conv2D(planes, layer.pool_size, layer.strides, use_bias=False, kernel_initializer=means)
+
+    return keras.models.clone_model(network, clone_function=replaced)
+
+
 def to_flatbuffer(network: Any, precision: str, examples: list[Inputs]) -> bytes:
     """`examples` set the ranges of int8's activations. Each is a batch of one."""
     # Through a saved model, because the converter's other ways in leave the batch dynamic or cannot calibrate.
     signature = {name: tf.TensorSpec((1, *tensor.shape[1:]), name=name) for name, tensor in network.input.items()}
     with tempfile.TemporaryDirectory() as folder, quiet():
-        network.export(folder, input_signature=[signature], verbose=False)
+        (_with_pools_as_convolutions(network) if precision == "int8" else network).export(
+            folder, input_signature=[signature], verbose=False
+        )
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         if precision != "float32":
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
