@@ -5,6 +5,7 @@ python -m benchmarks.accuracy SHIPSEAR SANCTSOUND [--run runs/default] [--statio
 
 import argparse
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +15,16 @@ from uatr.data.recordings import Recording, read_spans
 from uatr.evaluation import robustness
 from uatr.evaluation.compare import Plan, rows_of
 from uatr.evaluation.folds import Fold, run_folds
-from uatr.evaluation.metrics import balanced_accuracy, scores
+from uatr.evaluation.metrics import scores
 from uatr.evaluation.passages import PassageCounts, count_passages
-from uatr.evaluation.predictions import Predictions, pooled
+from uatr.evaluation.predictions import Predictions, from_logits, pooled
 from uatr.evaluation.waveforms import through_runner
 from uatr.parallel import Workers
 from uatr.run import COMPARE, KERAS
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import ModelFile
 from uatr.training.convert import convert
+from uatr.training.networks import branch_masks
 from uatr.training.trained import Trained
 
 
@@ -39,6 +41,18 @@ def vessel_labels(classifier: Classifier, item: Recording) -> list[bool]:
     return [window.label in vessels for window in classifier.stream(rate_hz).over(blocks)]
 
 
+def without_each_branch(fold: Fold, trained: Trained) -> Iterator[tuple[str, Predictions]]:
+    """Branches are trained apart, so leaving one's vote out stands in for training without it."""
+    windows = fold.store.windows(fold.split.test)
+    points = trained.score.stored(fold.store, windows, embedding=True)
+    kernel, bias = trained.network.get_layer("logits").get_weights()
+    masks = branch_masks(trained.network) > 0
+    shares = 1 / branch_masks(trained.network).max(axis=1)
+    for name, mask, share in zip(("cochleagram", "profile", "modulation", "lines"), masks, shares, strict=True):
+        logits = (points * ~mask) @ kernel / (1 - share) + bias
+        yield f"without {name}", from_logits(fold.store, windows, logits, trained.record.calibration)
+
+
 def report(folds: list[Fold], foreign: list[Recording]) -> None:
     found: dict[str, list[Predictions]] = defaultdict(list)
     called_vessel: dict[bool, list[bool]] = defaultdict(list)
@@ -49,13 +63,17 @@ def report(folds: list[Fold], foreign: list[Recording]) -> None:
         found["Keras"].append(fold.predictions())
         found["int8"].append(through_runner(classifier, store, windows, 1))
         found["8 kHz"].append(robustness.at_rate(trained, store, windows, 1, 8_000))
+        for name, predictions in without_each_branch(fold, trained):
+            found[name].append(predictions)
         count_passages(classifier, store, fold.split.test, 1, counts)
         for item in foreign:
             called_vessel[item.label == "vessel"] += vessel_labels(classifier, item)
     whole = {name: pooled(parts) for name, parts in found.items()}
     result = scores(whole["int8"], folds[0].recipe.data.no_vessel)
     print(f"Seed {folds[0].recipe.training.seed}")
-    print("  balanced accuracy:", ", ".join(f"{name} {balanced_accuracy(one):.1%}" for name, one in whole.items()))
+    for name, one in whole.items():
+        own = scores(one, folds[0].recipe.data.no_vessel)
+        print(f"  {name}: balanced accuracy {own['balanced_accuracy']:.1%}, vessel recall {own['vessel_recall']:.1%}")
     print(f"  int8 agrees with Keras on {np.mean(whole['int8'].predicted == whole['Keras'].predicted):.1%}")
     print(
         f"  calibration error {result['calibration_error']:.3f}; vessels' windows unknown {result['unknown_share']:.1%}"

@@ -35,11 +35,16 @@ def branch_by_branch(network: keras.Model) -> keras.Model:
     Each is trained to be right alone. Under one loss, the branch that best memorises the training vessels would
     leave the others nothing to learn.
     """
-    embedding, dense = network.get_layer("embedding"), network.get_layer("logits")
-    widths = [tensor.shape[-1] for tensor in keras.tree.flatten(embedding.input)]
+    masks = branch_masks(network)
+    apart = layers.Lambda(lambda joined: joined[:, None] * masks)(network.get_layer("embedding").output)
+    return keras.Model(network.input, network.get_layer("logits")(apart))
+
+
+def branch_masks(network: keras.Model) -> np.ndarray:
+    """[branch, embedding]: zero outside the branch, and within it one over the branch's share of the vote."""
+    widths = [tensor.shape[-1] for tensor in keras.tree.flatten(network.get_layer("embedding").input)]
     votes = np.array([_COCHLEAGRAM_VOTES] + [1] * (len(widths) - 1), np.float32)
-    masks = np.repeat(np.diag(votes.sum() / votes), widths, axis=1)
-    return keras.Model(network.input, dense(layers.Lambda(lambda joined: joined[:, None] * masks)(embedding.output)))
+    return np.repeat(np.diag(votes.sum() / votes), widths, axis=1)
 
 
 def _conv(x: Tensor, filters: float, kernel: Any, strides: Any = 1) -> Tensor:
