@@ -23,6 +23,14 @@ def test_a_path_reaches_the_stage_as_it_was_typed(small_set, tmp_path):
     assert read_json(run / "run.json") == {"format": 1, "data": str(data), "recipe": "paper", "channel": 1}
 
 
+def test_a_stored_model_is_exported_by_a_process_of_its_own_without_noise(demo, tmp_path):
+    run = shutil.copytree(demo, tmp_path / "run", ignore=shutil.ignore_patterns("simulated", "model.tflite"))
+    done = make("export-tflite", f"RUN={run}")
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.splitlines()[1:] == ["Converting to int8."]
+    assert (run / "model.tflite").exists()
+
+
 @pytest.mark.parametrize("target", ["train", "evaluate", "export-tflite", "crossval", "final", "compare", "paper"])
 def test_each_target_reaches_its_stage_and_fails_with_it(target, tmp_path):
     done = make(target, f"RUN={tmp_path}")

@@ -39,7 +39,9 @@ def _with_pools_as_convolutions(network: Any) -> Any:
         planes = layer.input.shape[-1]
         kernel = np.tile(np.eye(planes) / np.prod(layer.pool_size), (*layer.pool_size, 1, 1))
         means = keras.initializers.Constant(kernel)
-        return keras.layers.Conv2D(planes, layer.pool_size, layer.strides, use_bias=False, kernel_initializer=means)
+        return keras.layers.Conv2D(
+            planes, layer.pool_size, layer.strides, use_bias=False, kernel_initializer=means, name=layer.name
+        )
 
     return keras.models.clone_model(network, clone_function=replaced)
 
