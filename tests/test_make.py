@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -12,7 +13,8 @@ pytestmark = [
 
 
 def make(*arguments):
-    return subprocess.run(["make", "--no-print-directory", *arguments], cwd=ROOT, capture_output=True, text=True)
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}  # not `make test`'s
+    return subprocess.run(["make", *arguments], cwd=ROOT, env=env, capture_output=True, text=True)
 
 
 def test_a_path_reaches_the_stage_as_it_was_typed(small_set, tmp_path):
