@@ -19,7 +19,7 @@ def scores(found: Predictions, no_vessel: Collection[str]) -> dict[str, Any]:
     truth, predicted = found.truth, found.predicted
     tested = np.unique(truth)
     precision, recall, f1, counts = metrics.precision_recall_fscore_support(
-        truth, predicted, labels=tested, zero_division=0
+        truth, predicted, labels=tested, average=None, zero_division=0
     )
     is_vessel = ~np.isin(found.labels, list(no_vessel))
     with warnings.catch_warnings(action="ignore"):  # about classes that are predicted but not tested
