@@ -51,6 +51,8 @@ def without_each_branch(fold: Fold, trained: Trained) -> Iterator[tuple[str, Pre
     for name, mask, share in zip(("cochleagram", "profile", "modulation", "lines"), masks, shares, strict=True):
         logits = (points * ~mask) @ kernel / (1 - share) + bias
         yield f"without {name}", from_logits(fold.store, windows, logits, trained.record.calibration)
+    alone = (points * masks[0]) @ kernel / shares[0] + bias
+    yield "cochleagram alone", from_logits(fold.store, windows, alone, trained.record.calibration)
 
 
 def report(folds: list[Fold], foreign: list[Recording]) -> None:
