@@ -27,14 +27,12 @@ def _data_set(bench: Bench, name: str, files: int, seconds: float) -> Path:
 def speed(bench: Bench) -> Rows:
     small, large = _data_set(bench, "small", 2, 9), _data_set(bench, "large", 24, 600)
     for command in ("features", "analyze"):
-        one = _run(bench, command, large)
-        ratio = bench.gtgram_s() * 24 * 600 / (one.wall_s - _run(bench, command, small).wall_s)
+        one_s, start_up_s = (_run(bench, command, data).wall_s for data in (large, small))
+        ratio = bench.gtgram_s() * 24 * 600 / (one_s - start_up_s)
         yield f"`{command}` on one core, start-up aside, against `gtgram`", f"{ratio:.0f}×", "25×"
-    yield (
-        "`analyze` of 4 hours on two cores, against one",
-        f"{one.wall_s / _run(bench, 'analyze', large, jobs=2).wall_s:.2f}×",
-        "1.7×",
-    )
+    two_s = _run(bench, "analyze", large, jobs=2).wall_s
+    result = f"{one_s / two_s:.2f}×; {(one_s - start_up_s) / (two_s - start_up_s):.2f}× with start-up aside"
+    yield "`analyze` of 4 hours on two cores, against one", result, "1.7×"
 
 
 def long_files(bench: Bench) -> Rows:

@@ -92,12 +92,8 @@ def start(bench: Bench) -> Rows:
 
 def _soak(bench: Bench, name: str, days: int, target: str, *options: Any) -> Rows:
     usage, watch = _piped(bench, repeat(_pcm(bench), days * 288), *options)
-    memory_mb, lost = watch.memory_mb, days * 86_400 - 3 - watch.windows
-    growth = f"grows {max(memory_mb) - memory_mb[0]:.1f} MB after the first hour"
-    growth += f", {max(memory_mb) - max(memory_mb[: len(memory_mb) // 2]):.1f} MB of it in the second half" * bool(
-        options
-    )
-    yield name, f"{usage.peak_mb:.0f} MB; {growth}; {lost} windows lost", target
+    growth_mb, lost = max(watch.memory_mb) - watch.memory_mb[0], days * 86_400 - 3 - watch.windows
+    yield name, f"{usage.peak_mb:.0f} MB, {growth_mb:.1f} MB of it after the first hour; {lost} windows lost", target
 
 
 def week(bench: Bench) -> Rows:

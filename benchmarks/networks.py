@@ -10,7 +10,6 @@ from uatr.run import Run
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.network import Network
 from uatr.timing import median_s
-from uatr.training import tf
 from uatr.training.convert import to_flatbuffer
 from uatr.training.fit import compiled_trainer
 from uatr.training.networks import build_network
@@ -40,19 +39,14 @@ def waiting(bench: Bench) -> Rows:
     trainer = compiled_trainer(network, run.recipe, 100)
     for number in range(300):  # past the simulating of other sounds, which happens once
         sampler.batch(number)
-
-    def step_s(data: object) -> float:
-        trainer.fit(data, steps_per_epoch=5, verbose=0, shuffle=False)
+    data, waits_s, steps_s = iter(batches([sampler], 0, 1 << 30)), [], []
+    for _ in range(110):
         start_s = time.perf_counter()
-        trainer.fit(data, steps_per_epoch=100, verbose=0, shuffle=False)
-        return (time.perf_counter() - start_s) / 100
-
-    fed_s, ready_s = (
-        step_s(batches([sampler], 0, 1 << 30)),
-        step_s(tf.data.Dataset.from_tensors(sampler.batch(0)).repeat()),
-    )
-    yield (
-        "Share of a training step that input adds, on all cores",
-        f"{1 - ready_s / fed_s:.0%} of {1000 * fed_s:.0f} ms",
-        "20%",
-    )
+        batch = next(data)
+        waits_s.append(time.perf_counter() - start_s)
+        trainer.train_on_batch(*batch)
+        steps_s.append(time.perf_counter() - start_s)
+    wait_s, step_s = sum(waits_s[10:]) / 100, sum(steps_s[10:]) / 100
+    work_s = median_s(partial(sampler.batch, 0))
+    result = f"{wait_s / step_s:.0%} of {1000 * step_s:.0f} ms; a batch takes {1000 * work_s:.0f} ms beside it"
+    yield "Share of a training step spent waiting for input, on all cores", result, "20%"
