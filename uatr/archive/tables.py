@@ -37,7 +37,8 @@ class Tables:
             self._heard_s[self._day(line["time"])] += line["end_s"] - max(line["start_s"], reached_s)
 
     def event(self, file: str, line: Line, end_file: str) -> None:
-        self._events([file, *(line[key] for key in _EVENT), end_file, *self._marks(line)])
+        cut_short = "yes" if line.get("cut_short") else None
+        self._events([file, *(line[key] for key in _EVENT), end_file, *self._marks(line), cut_short])
         self.events += 1
         self._passages[self._day(line["time"])][line["label"]][0] += 1
         left_s, at = line["end_s"] - line["start_s"], line["time"]
@@ -77,7 +78,7 @@ def open_tables(folder: Path, labels: Sequence[str], zone: tzinfo) -> Iterator[T
         csv_rows(
             folder / "windows.csv", ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks]
         ) as windows,
-        csv_rows(folder / "events.csv", ["file", *_EVENT, "end_file", *marks]) as events,
+        csv_rows(folder / "events.csv", ["file", *_EVENT, "end_file", *marks, "cut_short"]) as events,
         csv_rows(folder / "summary.csv", ["day", "label", "passages", "hours", "hours_listened"]) as summary,
     ):
         tables = Tables(windows, events, labels, zone)
