@@ -1,4 +1,7 @@
+import ctypes
+import struct
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -39,6 +42,22 @@ def test_time_is_unknown_until_the_clock_is_known_to_be_right(monkeypatch):
 def test_a_hardware_clock_counts_only_if_it_has_kept_time(tmp_path, error_s, right):
     (tmp_path / "since_epoch").write_text(f"{time.time() + error_s:.0f}\n")
     assert clock.agrees_with_hardware_clock(tmp_path / "since_epoch") is right
+
+
+@pytest.mark.parametrize(
+    ("returned", "error_us", "synchronised"),
+    [(0, 20_000, True), (5, 20_000, True), (5, 16_000_000, False), (-1, 0, False)],
+    ids=["timesyncd", "chrony without rtcsync", "no time service", "the call is forbidden"],
+)
+def test_the_clock_is_synchronised_once_its_error_is_bounded(monkeypatch, returned, error_us, synchronised):
+    # A stand-in for the kernel, because a test must not set the machine's clock.
+    def adjtimex(state):
+        modes_offset_freq_maxerror = struct.pack("Illl", 0, 0, 0, error_us)
+        ctypes.memmove(state, modes_offset_freq_maxerror, len(modes_offset_freq_maxerror))
+        return returned
+
+    monkeypatch.setattr(ctypes, "CDLL", lambda _: SimpleNamespace(adjtimex=adjtimex))
+    assert clock.is_synchronised() is synchronised
 
 
 def placed(arrivals_s):

@@ -13,7 +13,8 @@ from uatr.live.capture import steady_s
 
 _RTC = Path("/sys/class/rtc/rtc0/since_epoch")
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
-_KERNEL_UNSYNCHRONISED = 5
+# The kernel's bound on the clock's error stays at this, its ceiling, until a time service lowers it.
+_UNSYNCHRONISED_ERROR_US = 16_000_000
 # A hardware clock with a flat battery restarts from 1970 or 2000.
 _EARLIEST_REAL_TIME = 1.7e9
 _RECHECK_S = 5.0
@@ -29,13 +30,29 @@ def boot_id() -> str:
 
 def system_clock_is_right(rtc: Path = _RTC) -> bool:
     """Whether the system clock is synchronised, or agrees with a hardware clock that has kept time."""
-    return _is_synchronised() or agrees_with_hardware_clock(rtc)
+    return is_synchronised() or agrees_with_hardware_clock(rtc)
 
 
-def _is_synchronised() -> bool:
-    # With its first field zero, `struct timex` only reads the state. It is at most 208 bytes.
-    state = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(256)) if sys.platform == "linux" else -1
-    return 0 <= state < _KERNEL_UNSYNCHRONISED
+class _Timex(ctypes.Structure):
+    """Linux's `struct timex`, which is at most 208 bytes. With `modes` zero, `adjtimex` only reads into it."""
+
+    _fields_ = (
+        ("modes", ctypes.c_uint),
+        ("offset", ctypes.c_long),
+        ("freq", ctypes.c_long),
+        ("maxerror", ctypes.c_long),
+        ("other_fields", ctypes.c_char * 208),
+    )
+
+
+def is_synchronised() -> bool:
+    """The test that `timedatectl` makes. The kernel's own flag is no guide: chrony clears it only with `rtcsync`."""
+    if sys.platform != "linux":
+        return False
+    state = _Timex()
+    if ctypes.CDLL(None).adjtimex(ctypes.pointer(state)) < 0:
+        return False
+    return bool(state.maxerror < _UNSYNCHRONISED_ERROR_US)
 
 
 def agrees_with_hardware_clock(rtc: Path) -> bool:
