@@ -2,11 +2,13 @@
 
 import re
 import shlex
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from uatr.errors import UatrError
 from uatr.live.cards.card import READ_S, Card, Unavailable, check_channel
 
+_KERNEL_DEVICES = Path("/proc/asound/pcm")
 _HARDWARE = re.compile(r" \(hw:\d+,(\d+)\)$")
 _ALIASES = {"default", "sysdefault", "pulse", "pipewire", "jack", "dsnoop", "samplerate", "speex", "speexrate"}
 _ALIASES |= {"lavrate", "upmix", "vdownmix", "oss"}
@@ -33,7 +35,7 @@ def alsa_devices() -> list[AlsaDevice]:
     devices: list[AlsaDevice] = []
     for number, found in enumerate(_portaudio().query_devices()):
         if found["max_input_channels"] and not found["name"].startswith("/dev/"):  # PortAudio lists OSS too
-            name, is_hardware = _HARDWARE.subn(lambda match: f" #{match[1]}" * (match[1] != "0"), found["name"])
+            name, is_hardware = _HARDWARE.subn(lambda match: "" if match[1] == "0" else f" #{match[1]}", found["name"])
             if twins := sum(re.sub(r" \[\d+\]$", "", device.name) == name for device in devices):
                 name += f" [{twins + 1}]"
             rate_hz = round(found["default_samplerate"])
@@ -50,13 +52,26 @@ def named(name: str) -> AlsaDevice:
 
 
 def the_only_one(missing: str) -> AlsaDevice:
+    """The device to use for `missing`. The runner keeps it for good, so it is never a stand-in such as `default`."""
     devices = alsa_devices()
-    return _one(
-        [device for device in devices if device.is_hardware]
-        or [device for device in devices if device.name not in _ALIASES]
-        or [device for device in devices if device.name == "default"],
-        f"to use instead of {missing}, which does not exist",
-    )
+    hardware = [device for device in devices if device.is_hardware]
+    # PortAudio leaves out a card that it cannot open, so the one that remains need not be the hydrophone.
+    if len(hardware) <= 1 and len(hardware) < _kernel_capture_devices():
+        raise Unavailable(
+            f"{missing} does not exist, and a sound card is busy or this user is not in the audio group "
+            "(to use another device, name it with --device)"
+        )
+    configured = [device for device in devices if device.name not in _ALIASES]
+    return _one(hardware or configured, f"to use instead of {missing}, which does not exist")
+
+
+def _kernel_capture_devices() -> int:
+    """Busy or not, each has a line such as `01-00: USB Audio : USB Audio : playback 1 : capture 1`."""
+    try:
+        listing = _KERNEL_DEVICES.read_bytes()
+    except OSError:
+        return 0
+    return len(re.findall(rb" : capture \d+$", listing, re.MULTILINE))
 
 
 def _one(devices: list[AlsaDevice], wanted: str) -> AlsaDevice:
@@ -81,9 +96,23 @@ def open_alsa(device: AlsaDevice, rate_hz: int | None, channel: int) -> Card:
 
     def read() -> tuple[bytes, bool]:
         try:
-            data, overflowed = stream.read(round(READ_S * rate_hz))
+            return read_unbroken(stream, round(READ_S * rate_hz))
         except portaudio.PortAudioError as error:
             raise Unavailable(f"{device.name}: {error.args[0]}") from None
-        return bytes(data), overflowed
 
     return Card(device.name, "ALSA", round(stream.samplerate), channel, "i4", read)
+
+
+def read_unbroken(stream: Any, frames: int) -> tuple[bytes, bool]:
+    """Frames with no loss among them, and whether audio was lost before them.
+
+    PortAudio reports an overflow on the read after the one that it broke. The last frame is therefore read on its
+    own, which tells at once whether the others are whole. If they are not, they join the loss.
+    """
+    lost = False
+    while True:
+        body, lost_before = stream.read(frames - 1)
+        last_frame, lost_within = stream.read(1)
+        lost = lost or lost_before or lost_within
+        if not lost_within:
+            return bytes(body) + bytes(last_frame), lost
