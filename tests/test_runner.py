@@ -120,10 +120,13 @@ def test_a_terminal_gets_a_readable_view(model):
 
 def test_without_a_working_edge_tpu_the_runner_says_so_and_uses_the_cpu(model, file, tmp_path):
     plain = ModelFile.read(model)
-    (compiled := tmp_path / "m.tflite").write_bytes(ModelFile(plain.network, plain.card, b"not runnable").to_bytes())
-    for path in (model, compiled):
+    broken, unmapped = tmp_path / "broken.tflite", tmp_path / "unmapped.tflite"
+    broken.write_bytes(ModelFile(plain.network, plain.card, b"edgetpu-custom-op, but not runnable").to_bytes())
+    unmapped.write_bytes(ModelFile(plain.network, plain.card, plain.network).to_bytes())
+    for path in (model, broken, unmapped):
         lines, said = streamed("--model", path, "--input", file, "--edgetpu", "--duration", 5)
         assert "Falling back from the Edge TPU to the CPU" in said
+        assert ("mapped none" in said) == (path == unmapped)
         assert len(lines) == 2
 
 

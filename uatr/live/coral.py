@@ -16,11 +16,15 @@ from uatr.runtime.self_test import check_self_test
 
 log = logging.getLogger(__name__)
 _TRIAL_S = 45
+# The one operation into which the compiler folds all that it maps to the Edge TPU.
+EDGE_TPU_OPERATION = b"edgetpu-custom-op"
 
 
 def edge_tpu_works(path: Path, model: ModelFile) -> bool:
     if model.edge_tpu_network is None:
         problem = "the model was not compiled for it (export with --edgetpu)"
+    elif EDGE_TPU_OPERATION not in model.edge_tpu_network:
+        problem = "the compiler mapped none of the model's operations to it"
     else:
         with start_module(__name__, str(path), stdout=subprocess.PIPE) as trial:
             try:

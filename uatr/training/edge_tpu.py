@@ -1,5 +1,6 @@
 """The Coral Edge TPU's rules for a model, and its compiler."""
 
+import logging
 import shutil
 import subprocess
 import tempfile
@@ -8,6 +9,9 @@ from pathlib import Path
 from tensorflow.lite.python import schema_py_generated as schema
 
 from uatr.errors import UatrError
+from uatr.live.coral import EDGE_TPU_OPERATION
+
+log = logging.getLogger(__name__)
 
 COMPILER = "edgetpu_compiler"
 # Of the operations that Coral documents as supported, those that our networks can come to.
@@ -17,11 +21,15 @@ _OPERATIONS = (
 )
 
 
+def _name(code: schema.OperatorCodeT) -> str:
+    names = {number: name for name, number in vars(schema.BuiltinOperator).items() if isinstance(number, int)}
+    return names[max(code.builtinCode, code.deprecatedBuiltinCode)]
+
+
 def broken_rules(flatbuffer: bytes) -> list[str]:
     """Why part of the network would fall to the CPU. Empty if none would, as far as the documented rules tell."""
     model = schema.ModelT.InitFromPackedBuf(flatbuffer)
-    names = {code: name for name, code in vars(schema.BuiltinOperator).items() if isinstance(code, int)}
-    used = {names[max(code.builtinCode, code.deprecatedBuiltinCode)] for code in model.operatorCodes}
+    used = {_name(code) for code in model.operatorCodes}
     broken = {f"it uses {name}" for name in used.difference(_OPERATIONS)}
     graph = model.subgraphs[0]
     results = {*graph.inputs, *(index for operator in graph.operators for index in operator.outputs)}
@@ -46,4 +54,20 @@ def compile_for_edge_tpu(flatbuffer: bytes) -> bytes:
         compiled = Path(folder, "model_edgetpu.tflite")
         if done.returncode or not compiled.exists():
             raise UatrError(f"{COMPILER} failed: {(done.stderr or done.stdout).strip()}", "Export without --edgetpu.")
-        return compiled.read_bytes()
+        network = compiled.read_bytes()
+    _check_mapping(network)
+    return network
+
+
+def _check_mapping(compiled: bytes) -> None:
+    """The compiler reports success however little it maps, so look at the network that it wrote."""
+    model = schema.ModelT.InitFromPackedBuf(compiled)
+    operations = [model.operatorCodes[operator.opcodeIndex] for operator in model.subgraphs[0].operators]
+    on_cpu = [_name(code) for code in operations if code.customCode != EDGE_TPU_OPERATION]
+    if len(on_cpu) == len(operations):
+        raise UatrError(
+            f"{COMPILER} mapped none of the {len(operations)} operations to the Edge TPU.", "Export without --edgetpu."
+        )
+    if on_cpu:
+        kinds = ", ".join(sorted(set(on_cpu)))
+        log.warning("%s left %d of the operations on the CPU, which is slower: %s.", COMPILER, len(on_cpu), kinds)
