@@ -35,7 +35,7 @@ $(ready): setup.cfg edge/requirements.txt
 	  { echo "error: $(PYTHON) is not Python 3.11 to 3.13. Name one that is: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1; }
 	@echo "Installing into $(VENV). The first time, this downloads TensorFlow and takes a few minutes."
 	@test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	@$(python) -m pip install --quiet --disable-pip-version-check --editable ".[train,dask,outputs,dev]"
+	@$(python) -m pip install --quiet --disable-pip-version-check --editable ".[train,dask,dev]"
 	@touch $@
 
 demo: $(ready) ## The whole path on simulated audio, in runs/demo

@@ -35,7 +35,8 @@ def test_the_wheel_runs_a_model_without_extras_and_the_main_job_with_them(model,
     assert json.loads(run("stream", "--model", model, "--input", audio).stdout.splitlines()[0])["label"] == "tug"
     assert run("analyze", audio, "--model", model, "--output", "out").returncode == 0
     assert 'pip install ".[train]"' in run("features", small_set).stderr
-    install(tmp_path / "env", f"{wheel}[train]")
+    subprocess.run([program.with_name("python"), "-c", "import paho.mqtt.enums, serial"], check=True)
+    install(tmp_path / "env", f"{wheel}[train,outputs]")
     recipe = write_text(tmp_path / "quick.toml", QUICK)
     for argv in (
         ["features", small_set, "--recipe", recipe],

@@ -27,7 +27,16 @@ _WATCHDOG_S = 1.0
 
 
 class Runner:
-    def __init__(self, classifier: Classifier, source: Source, outputs: Outputs, settings: RunnerSettings) -> None:
+    def __init__(
+        self,
+        classifier: Classifier,
+        source: Source,
+        outputs: Outputs,
+        settings: RunnerSettings,
+        unavailable: dict[str, str] | None = None,
+    ) -> None:
+        """`unavailable` gives the problem of each output that was asked for but could not start."""
+        self._unavailable = {name: {"problem": problem, "dropped": 0} for name, problem in (unavailable or {}).items()}
         self._classifier, self._source, self._outputs, self._settings = classifier, source, outputs, settings
         self._tracker = EventTracker(classifier.card, settings.hop)
         self._boot_id = boot_id()
@@ -133,7 +142,7 @@ class Runner:
                 "problem": self._problem or None,
                 "lost_s": round(self._lost_s + self._outage_s(), 3),
                 **self._tally.fields(),
-                "outputs": self._outputs.health(),
+                "outputs": self._outputs.health() | self._unavailable,
             }
         )
         self._tally = Tally()

@@ -1,11 +1,14 @@
 """Putting the runner together from its settings."""
 
+import dataclasses
 import logging
 import signal
 import threading
 from pathlib import Path
+from typing import Any
 
 from uatr.errors import UatrError
+from uatr.live.libraries import missing_libraries
 from uatr.live.outputs import open_outputs
 from uatr.live.runner import Runner
 from uatr.live.settings import RunnerSettings
@@ -35,16 +38,29 @@ def stream(settings: RunnerSettings) -> None:
     classifier = load_checked(Path(settings.model), edge_tpu=settings.edgetpu)
     classifier.hop_frames(settings.hop)
     source = _source(settings)
+    unavailable = missing_libraries(settings)
+    settings = _without_outputs(settings, unavailable)
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     with open_outputs(settings, classifier.card, stop) as outputs:
         log.info("Ready. Classes: %s.", ", ".join(classifier.card.labels))
-        runner = Runner(classifier, source, outputs, settings)
+        runner = Runner(classifier, source, outputs, settings, unavailable)
         runner.run(stop)
     if not (runner.windows or stop.is_set()):
         window_s = classifier.card.front_end.window_s
         raise UatrError(f"{source.name} gave less audio than one window.", f"Give it at least {window_s:g} s.")
+
+
+def _without_outputs(settings: RunnerSettings, unavailable: dict[str, str]) -> RunnerSettings:
+    """Live audio cannot be heard again, so it is classified with the outputs that work. A file can wait."""
+    is_live = bool(settings.device) or settings.input == "-"
+    for name, problem in unavailable.items():
+        if not is_live:
+            raise UatrError(f"The {name} output cannot start: {problem}.", f"Install it, or leave out --{name}.")
+        log.warning("The %s output is off until the next start: %s. Classification goes on.", name, problem)
+    turned_off: dict[str, Any] = dict.fromkeys(unavailable, "")
+    return dataclasses.replace(settings, **turned_off)
 
 
 def _source(settings: RunnerSettings) -> Source:
