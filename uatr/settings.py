@@ -2,7 +2,8 @@
 
 import dataclasses
 import difflib
-import math
+import re
+import sys
 import tomllib
 import types
 from collections.abc import Mapping
@@ -18,14 +19,22 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise UatrError(f"{path} is not valid TOML: {error}.", "Mend it, and save it as UTF-8.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UatrError(f"{path} is not valid TOML: line {line} is not UTF-8.", "Save it as UTF-8.") from None
+    except ValueError as error:
+        # Only the place is passed on. The parser's own words can quote the file, which may hold a password.
+        place = re.search(r"\((at line \d+, column \d+|at end of document)\)$", str(error))
+        raise UatrError(
+            f"{path} is not valid TOML {place[1]}." if place else f"{path} is not valid TOML.",
+            "Write each setting once, as name = value. Put text in quotes, and in 'single quotes' if it has a \\.",
+        ) from None
 
 
 def from_table(kind: type[Settings], table: object, section: str = "") -> Settings:
     """Build the dataclass `kind`. An unknown key, a missing one or a wrong type is an error."""
     if not isinstance(table, Mapping):
-        raise UatrError(f"{section} must be a [section], not {table!r}.")
+        raise UatrError(f"{section} must be a [section], not {_described(table)}.")
     hints = get_type_hints(kind)
     prefix = f"{section}." if section else ""
     for key in table:
@@ -48,21 +57,32 @@ def _checked(hint: Any, value: Any, name: str) -> Any:
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return from_table(hint, value, name)
     if origin is Literal:
-        require(value in arguments, f"{name} must be one of {', '.join(map(repr, arguments))}, not {value!r}")
+        choices = ", ".join(map(repr, arguments))
+        require(value in arguments, f"{name} must be one of {choices}, not {_described(value)}")
         return value
     if origin is tuple:
-        require(isinstance(value, list | tuple), f"{name} must be a list in brackets, not {value!r}")
+        require(isinstance(value, list | tuple), f"{name} must be a list in brackets, not {_described(value)}")
         return tuple(_checked(arguments[0], item, name) for item in value)
     if origin is dict:
-        require(isinstance(value, Mapping), f"{name} must be a table in braces, not {value!r}")
+        require(isinstance(value, Mapping), f"{name} must be a table in braces, not {_described(value)}")
         return {key: _checked(arguments[1], item, f"{name}.{key}") for key, item in value.items()}
-    if hint is float and type(value) is int:
+    if hint is str:
+        # The value is never repeated, because it may be a password that lacks its quotes.
+        require(type(value) is str, f"{name} must be {_KINDS[str]}")
+        return value
+    rule = f"{name} must be {_KINDS[hint]}, not {_described(value)}"
+    if hint is float:
+        require(type(value) in (int, float) and abs(value) <= sys.float_info.max, rule)
         return float(value)
-    require(
-        type(value) is hint and (hint is not float or math.isfinite(value)),
-        f"{name} must be {_KINDS[hint]}, not {value!r}",
-    )
+    require(type(value) is hint, rule)
     return value
+
+
+def _described(value: object) -> str:
+    """A wrong value, for an error. What a table or a list holds is left out, because a secret may be in it."""
+    if isinstance(value, Mapping):
+        return "a table"
+    return "a list" if isinstance(value, list | tuple) else repr(value)
 
 
 def require(condition: bool, rule: str) -> None:

@@ -25,8 +25,8 @@ COMMANDS = (
     "log",
     "bench",
 )
-_EXTRAS = {"distributed": "dask", "paho": "outputs", "serial": "outputs"}
-_ON_THE_BOARD = ("numpy", "scipy", "sounddevice", "soundfile", "tqdm")
+_EXTRAS = {"distributed": "dask"}
+_ON_THE_BOARD = ("numpy", "paho", "scipy", "serial", "sounddevice", "soundfile", "tqdm")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -42,7 +42,12 @@ def parser() -> argparse.ArgumentParser:
 
 
 def dispatch(*argv: str) -> None:
-    arguments = parser().parse_args(argv)
+    program = parser()
+    arguments, unknown = program.parse_known_args(argv)
+    if unknown:
+        # Only its name is repeated: what follows an unknown option, such as --mqtt-password, may be a secret.
+        option = next((word.partition("=")[0] for word in unknown if word.startswith("-")), None)
+        program.error(f"unrecognized arguments: {option or ' '.join(unknown)}")
     arguments.command(arguments)
 
 
@@ -79,4 +84,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 class _Plain(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return f"{record.levelname.lower()}: " * (record.levelno > logging.INFO) + record.getMessage()
+        prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        return prefix + record.getMessage()

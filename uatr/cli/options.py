@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import UTC, datetime, tzinfo
@@ -7,13 +8,32 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uatr.defaults import DEFAULT_MODEL, DEFAULT_RUN
+from uatr.errors import UatrError
 
 if TYPE_CHECKING:
     from uatr.parallel import Workers
 
 
 def path(text: str) -> Path:
-    return Path(text).expanduser()
+    """A path as a user writes it, in which `~` or `~name` is a home folder."""
+    if "\0" in text:
+        raise UatrError(f"{text!r} is not a path, because it holds a null character.", "Write it again.")
+    expanded = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises, and takes ./~name for ~name)
+    if not str(expanded).startswith("~"):
+        return expanded
+    first = expanded.parts[0]
+    if text.startswith("~") and not os.path.lexists(first):
+        raise UatrError(
+            f"{text} starts with {first}, which is no user's home folder.",
+            "Write ~/ for your own home folder, or give the full path.",
+        )
+    # A file that really has such a name. In full, nothing later can take it for a home folder.
+    return expanded.absolute()
+
+
+def path_or_name(text: str) -> str:
+    """For a setting that takes either a path or a word, such as `edge` or `-`."""
+    return str(path(text)) if "~" in text or "\0" in text else text
 
 
 def count(text: str) -> int:
@@ -54,7 +74,7 @@ def add_channel(parser: ArgumentParser, default: int | None = 1) -> None:
 
 
 def add_recipe(parser: ArgumentParser, default: str | None = "edge") -> None:
-    parser.add_argument("--recipe", default=default, help="edge, paper or a TOML file")
+    parser.add_argument("--recipe", type=path_or_name, default=default, help="edge, paper or a TOML file")
 
 
 def add_zone(parser: ArgumentParser, meaning: str) -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from datetime import date
 
 from uatr.cli import options
 from uatr.live.settings import SECRETS, RunnerSettings
@@ -39,13 +40,8 @@ def add_arguments(parser: ArgumentParser) -> None:
             parser.add_argument(name, action="store_true", default=SUPPRESS, help=meaning)
         else:
             default = defaults[name[2:].replace("-", "_")]
-            parser.add_argument(
-                name,
-                type=kind,
-                metavar=metavar,
-                default=SUPPRESS,
-                help=meaning + f" (default: {default})" * bool(default),
-            )
+            described = f"{meaning} (default: {default})" if default else meaning
+            parser.add_argument(name, type=kind, metavar=metavar, default=SUPPRESS, help=described)
     parser.add_argument(
         "--config", type=options.path, metavar="FILE", help="a TOML file of these settings; options win"
     )
@@ -66,9 +62,12 @@ def run(arguments: Namespace) -> None:
         table = {name: value for name, value in table.items() if name not in ("device", "input")}
     if type(table.get("page")) is int:
         table["page"] = str(table["page"])
+    if isinstance(table.get("start_time"), date):  # TOML's own way to write a time has no quotes
+        table["start_time"] = table["start_time"].isoformat()
     table |= {name: value for name in SECRETS if (value := os.environ.get(f"UATR_{name.upper()}"))} | given
-    for name in table.keys() & {"model", "input", "log", "mqtt_ca", "mqtt_outbox"}:
-        table[name] = str(options.path(table[name])) if str(table[name]).startswith("~") else table[name]
+    for name in ("model", "input", "log", "mqtt_ca", "mqtt_outbox"):
+        if isinstance(table.get(name), str):
+            table[name] = options.path_or_name(table[name])
     settings = from_table(RunnerSettings, table)
 
     from uatr.live.start import stream

@@ -7,6 +7,10 @@ from uatr.defaults import DEFAULT_MODEL
 from uatr.errors import UatrError
 from uatr.settings import require, require_range
 
+SECRETS = ("mqtt_username", "mqtt_password", "page_token")
+# Far enough inside the calendar's own limits that no recording, in any zone, runs off either end.
+_FIRST_YEAR, _LAST_YEAR = 1900, 2999
+
 
 @dataclass(frozen=True)
 class RunnerSettings:
@@ -46,6 +50,10 @@ class RunnerSettings:
         require(self.duration is None or self.duration > 0, "duration must be above 0")
         require(not (self.device and self.start_time), "start_time is for a file or a pipe, not a device")
         require_range(self, channel=(1, 64), status_interval=(0.1, 86_400), quota_mb=(0.25, 1e9))
+        for name in SECRETS:
+            # Python keeps an environment variable's stray bytes as these code points, and quotes them when it fails.
+            has_stray_bytes = any("\udc80" <= letter <= "\udcff" for letter in getattr(self, name))
+            require(not has_stray_bytes, f"{name} must be UTF-8 text")
 
     def start_unix_s(self) -> float | None:
         if not self.start_time:
@@ -54,7 +62,8 @@ class RunnerSettings:
             start = datetime.fromisoformat(self.start_time)
         except ValueError:
             raise UatrError(f"{self.start_time} is not a time.", "Write it as 2027-01-02T10:00:00Z.") from None
+        require(
+            _FIRST_YEAR <= start.year <= _LAST_YEAR,
+            f"start_time must be in the years {_FIRST_YEAR} to {_LAST_YEAR}, not {self.start_time}",
+        )
         return start.replace(tzinfo=start.tzinfo or UTC).timestamp()
-
-
-SECRETS = ("mqtt_username", "mqtt_password", "page_token")
