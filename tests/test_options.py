@@ -105,3 +105,8 @@ def test_a_missing_output_library_is_reported_and_live_audio_is_still_classified
         assert f"pip install '{library}" in of_type(lines, "status")[-1]["outputs"][output]["problem"]
         assert f"The {output} output is off" in said
     assert "pip install 'paho-mqtt" in runner_refusal(*chosen, "--input", file, env=env)
+
+
+@pytest.mark.parametrize("baud", [-1, 0, 10**12])
+def test_a_speed_that_no_serial_port_has_is_refused(baud):
+    assert "nmea_baud must be from 50" in refusal("stream", "--input", "a.wav", f"--nmea-baud={baud}")

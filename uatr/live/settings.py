@@ -50,6 +50,7 @@ class RunnerSettings:
         require(self.duration is None or self.duration > 0, "duration must be above 0")
         require(not (self.device and self.start_time), "start_time is for a file or a pipe, not a device")
         require_range(self, channel=(1, 64), status_interval=(0.1, 86_400), quota_mb=(0.25, 1e9))
+        require(50 <= self.nmea_baud <= 4_000_000, f"nmea_baud must be from 50 to 4000000, not {self.nmea_baud}")
         for name in SECRETS:
             # Python keeps an environment variable's stray bytes as these code points, and quotes them when it fails.
             has_stray_bytes = any("\udc80" <= letter <= "\udcff" for letter in getattr(self, name))
