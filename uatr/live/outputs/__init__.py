@@ -22,11 +22,14 @@ class Outputs:
     def __init__(self, settings: RunnerSettings, card: ModelCard, stop: threading.Event) -> None:
         self._stop = stop
         self._console = Console(as_json=settings.json)
-        self._feeds = [
-            Feed(name, import_module(f"{__name__}.{name}").open_output(settings, card))
-            for name in _OPTIONAL
-            if getattr(settings, name)
-        ]
+        self._feeds: list[Feed] = []
+        try:
+            for name in _OPTIONAL:
+                if getattr(settings, name):
+                    self._feeds.append(Feed(name, import_module(f"{__name__}.{name}").open_output(settings, card)))
+        except BaseException:
+            self._close_feeds()  # which releases their locks
+            raise
         self.wants_sound = any(feed.output.wants_sound for feed in self._feeds)
         # A device cannot wait for the reader of standard output. A file or a pipe can, and so loses no line.
         self._is_live = bool(settings.device)
@@ -47,12 +50,15 @@ class Outputs:
     def health(self) -> Line:
         return {feed.name: {"problem": feed.problem or None, "dropped": feed.dropped} for feed in self._feeds}
 
-    def close(self) -> None:
+    def _close_feeds(self) -> None:
         for feed in self._feeds:
             feed.close()
         deadline_s = time.monotonic() + _CLOSE_S
         for feed in self._feeds:
             feed.thread.join(max(0, deadline_s - time.monotonic()))
+
+    def close(self) -> None:
+        self._close_feeds()
         while not self._is_live and self._feeds[-1].thread.is_alive() and not self._stop.wait(0.01):
             pass
 

@@ -1,6 +1,7 @@
 """An output's thread and bounded queue, so that it can neither stall nor stop the runner."""
 
 import logging
+import re
 import threading
 import time
 from collections import deque
@@ -19,6 +20,7 @@ class Feed:
     def __init__(self, name: str, output: Output) -> None:
         self.name, self.output = name, output
         self.problem = ""
+        self._reported: set[str] = set()
         self._failed_s = 0.0
         self.dropped = 0
         self.queue: deque[Message] = deque()
@@ -58,6 +60,7 @@ class Feed:
             ):
                 log.info("The %s output works again.", self.name)
                 self.problem = ""
+                self._reported.clear()
             if closing:
                 self._fails("close")
                 return
@@ -66,9 +69,11 @@ class Feed:
         try:
             getattr(self.output, method)(*arguments)
         except Exception as error:  # whatever an output does, classification goes on
-            is_new = not self.problem
             self.problem, self._failed_s = str(error) or repr(error), time.monotonic()
-            if is_new:
+            # Each cause is said once, however its counts change.
+            cause = re.sub(r"\d+", "", self.problem)
+            if cause not in self._reported:
+                self._reported.add(cause)
                 log.warning("The %s output has a problem: %s. Classification goes on.", self.name, error)
             return True
         return False
