@@ -52,7 +52,9 @@ def read_record(path: Path) -> ModelRecord:
     except FileNotFoundError:
         raise UatrError(f"There is no trained model at {path}.", "Train one first.") from None
     except (zipfile.BadZipFile, KeyError):
-        raise UatrError(f"{path} is damaged, or is not a model.keras that uatr trained.", "Train one again.") from None
+        raise UatrError(
+            f"{path} is damaged, or is not a model.keras that uatr trained.", "Move it away, and train again."
+        ) from None
     return from_table(ModelRecord, parse_json(text, path, version=FORMAT)[1])
 
 

@@ -17,17 +17,31 @@ from uatr.data.splits import Split
 from uatr.data.store import FeatureStore, Piece
 from uatr.errors import UatrError
 from uatr.model_record import ModelRecord, read_record
+from uatr.ownership import Written
 from uatr.recipe import BUILT_IN, Recipe, changes_in, recipe_from
+from uatr.run_files import (
+    COMPARE,
+    FINAL,
+    FORMAT,
+    INDEX,
+    KERAS,
+    METRICS,
+    REQUEST,
+    SCORES,
+    SHARDS,
+    SIMULATED,
+    SKIPPED,
+    SPLIT,
+    START,
+    WRITER,
+    is_request,
+)
 from uatr.settings import from_table
 from uatr.storage import fingerprint, read_json, write_json, write_text
 
-log = logging.getLogger(__name__)
+__all__ = ["COMPARE", "KERAS", "Request", "Run", "save_features"]
 
-FORMAT = 1
-REQUEST, INDEX, SHARDS = "run.json", "features.json", "features"
-KERAS, TFLITE, START, CHECKPOINT = "model.keras", "model.tflite", "start.keras", "checkpoint.npz"
-METRICS, REPORT = "metrics.json", "report.html"
-FOLDS, FINAL, SIMULATED, COMPARE = "folds", "final", "simulated", "compare"
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,7 +55,13 @@ class Request:
 
     @classmethod
     def read(cls, folder: Path) -> "Request | None":
-        return from_table(cls, read_json(folder / REQUEST, version=FORMAT)) if (folder / REQUEST).exists() else None
+        path = folder / REQUEST
+        if not path.exists():
+            return None
+        content = read_json(path, version=FORMAT)
+        if not is_request(path):
+            raise UatrError(f"{path} was not written by uatr.", "Move it away, or name another run folder.")
+        return from_table(cls, content)
 
     def write(self, folder: Path) -> None:
         write_json(folder / REQUEST, dataclasses.asdict(self), version=FORMAT)
@@ -63,8 +83,8 @@ def save_features(
     store, rate_hz = prepared.store, prepared.store.settings.frame_rate_hz
     sides = {side: getattr(split, side) for side in SIDES}
     stamp = fingerprint(prepared.keys, store.recordings, sides)
-    write_text(folder / "skipped.txt", "".join(f"{fault}\n" for fault in prepared.skipped))
-    with csv_rows(folder / "split.csv", ["recording", "label", "vessel", "group", "side", "start_s", "end_s"]) as write:
+    write_text(folder / SKIPPED, "".join(f"{fault}\n" for fault in prepared.skipped))
+    with csv_rows(folder / SPLIT, ["recording", "label", "vessel", "group", "side", "start_s", "end_s"]) as write:
         for side, pieces in sides.items():
             for number, start, end in pieces:
                 item = store.recordings[number]
@@ -154,11 +174,13 @@ class Run:
 
     def forget_outdated_scores(self) -> None:
         record = self.current_record(self.folder / KERAS)
-        with suppress(UatrError, OSError):
+        with suppress(UatrError, OSError, KeyError, TypeError):
             if record and read_json(self.folder / METRICS, version=FORMAT)["model"]["weights"] == record.weights:
                 return
-        for name in (METRICS, REPORT):
-            (self.folder / name).unlink(missing_ok=True)
+        written = Written(self.folder, WRITER)
+        for name, output in SCORES.items():
+            if written.may_replace(name, output):
+                (self.folder / name).unlink(missing_ok=True)
 
     def model_folder(self, *, final: bool = False) -> Path:
         return self.folder / FINAL if final else self.folder

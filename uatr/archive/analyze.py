@@ -9,19 +9,21 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from uatr.archive.cache import Cache
+from uatr.archive.cache import CACHE, Cache
 from uatr.archive.files import ArchiveFile, find_files
 from uatr.archive.label_files import LabelFiles, Selection, stems_of
+from uatr.archive.outputs import ANALYSIS_OUTPUTS, PICTURE
 from uatr.archive.tables import Tables, open_tables
 from uatr.audio.files import size_and_time
 from uatr.errors import UatrError, log_skipped
 from uatr.labels import NO_SIGNAL
+from uatr.ownership import writing
 from uatr.parallel import Workers, batches
 from uatr.progress import progress_bar
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.events import LONGEST_SILENCE_S, Event, EventTracker
 from uatr.runtime.lines import ToUnixTime, event_line, window_line
-from uatr.storage import locked, write_text
+from uatr.storage import replacing, write_text
 
 log = logging.getLogger(__name__)
 # Names give whole seconds, so a file may seem to start a little before the last one ended.
@@ -54,29 +56,29 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
     """Write the tables into `output`, and return a line that sums them up."""
     card = classifier.card
     hop_s = classifier.hop_frames(options.hop_s) / card.front_end.frame_rate_hz
-    files = find_files(paths, options.zone)
-    cache = Cache(output.resolve() / ".cache", classifier.file, hop_s, options.channel, options.pictures)
-    with locked(output):
+    unreadable: list[str] = []
+    files = find_files(paths, options.zone, unreadable.append)
+    stems, drawn = stems_of(files), []
+    pictures = {path: f"pictures/{stem}.png" for path, stem in stems.items()} if options.pictures else {}
+    cache = Cache(output.resolve() / CACHE, classifier.file, hop_s, options.channel, options.pictures)
+    with writing(output, "`uatr analyze`", ANALYSIS_OUTPUTS | dict.fromkeys(pictures.values(), PICTURE)) as written:
         entries = {file.path: cache.entry(file.path) for file in files}
         failures = _classify(cache, entries, workers)
-        skipped = [failures[file.path] for file in files if file.path in failures]
+        skipped = unreadable + [failures[file.path] for file in files if file.path in failures]
         log_skipped(skipped, output / "skipped.txt")
         write_text(output / "skipped.txt", "".join(f"{cause}\n" for cause in skipped))
-        if len(skipped) == len(files):
+        if len(failures) == len(files):
             raise UatrError("No file could be analysed.", "Mend the files named above, or use a model made for them.")
 
-        stems, drawn = stems_of(files), []
-        label_files = LabelFiles(output, output / ".tables.json", card.front_end, options.channel)
-        steps = 2 * (len(files) - len(skipped))  # each file's rows, and then its label files
+        label_files = LabelFiles(written, card.front_end, options.channel)
+        steps = 2 * (len(files) - len(failures))  # each file's rows, and then its label files
         with open_tables(output, card.labels, options.zone) as tables, progress_bar("tables", steps) as bar:
             for chain in _chains([file for file in files if file.path not in failures], entries):
                 for link, selections in zip(chain, _tabulate(chain, cache, hop_s, tables, bar.update), strict=True):
-                    stem = stems[link.file.path]
-                    label_files.write(link.file.path, stem, selections)
+                    label_files.write(link.file.path, stems[link.file.path], selections)
                     bar.update()
-                    drawn += [
-                        (output.resolve() / f"pictures/{stem}.png", link.file.name, link.entry, selections)
-                    ] * options.pictures
+                    if options.pictures:
+                        drawn.append((output / pictures[link.file.path], link.file.name, link.entry, selections))
         label_files.finish()
         if label_files.edited:
             log.warning(
@@ -87,17 +89,16 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
         if drawn:
             from uatr.archive.pictures import Picture, draw
 
-            pictures = workers.completed(partial(draw, card), [Picture(*one) for one in drawn])
-            for _ in progress_bar("pictures", len(drawn), pictures):
-                pass
-        current = {entry.stem for entry in entries.values()}
-        for outdated in (path for path in cache.folder.iterdir() if path.stem not in current):
-            outdated.unlink()
-    return f"{len(files) - len(skipped)} files analysed, {len(skipped)} skipped: {tables}"
+            finished = workers.completed(partial(draw, card), [Picture(*one) for one in drawn])
+            for picture, png in progress_bar("pictures", len(drawn), finished):
+                with replacing(picture.path) as scratch:
+                    scratch.write_bytes(png)
+        cache.prune(entries.values())
+    return f"{len(files) - len(failures)} files analysed, {len(skipped)} skipped: {tables}"
 
 
 def _classify(cache: Cache, entries: dict[str, Path], workers: Workers) -> dict[str, str]:
-    missing = {job: size_and_time(job[0])[0] for job in entries.items() if not size_and_time(job[1])[0]}
+    missing = {job: size_and_time(job[0])[0] for job in entries.items() if not cache.is_whole(job[1])}
     if len(missing) < len(entries):
         log.info("%d of %d files are already done.", len(entries) - len(missing), len(entries))
     failures: dict[str, str] = {}

@@ -1,10 +1,13 @@
 """Each file's windows, kept on disk so that memory stays flat and a killed run resumes."""
 
 import hashlib
-from collections.abc import Iterator
+import re
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -15,16 +18,23 @@ from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.labels import RESERVED
 from uatr.runtime.classifier import Classifier, WindowResult
 from uatr.runtime.model_file import ModelFile
-from uatr.storage import fingerprint, replacing
+from uatr.storage import DIGEST, fingerprint, remove_scratch, replacing
 
-FORMAT = 1
+FORMAT = 2
+CACHE = ".cache"
+_OWN_NAME = re.compile(rf"{DIGEST}\.(windows|npy)")
+_VALUE_BYTES = 8
+_READ_BYTES = 1 << 20
 _ROWS = 4_096
 _COLUMNS = 1_200
 
 
 @dataclass(frozen=True)
 class Cache:
-    """An entry is little-endian float64: a row for each window, and then the file's length in seconds."""
+    """An entry is little-endian float64: a row for each window, the file's length in seconds, and a checksum.
+
+    The checksum, which also covers the picture's sketch, stands in for waiting on the disk for every file.
+    """
 
     folder: Path
     model: ModelFile
@@ -41,6 +51,30 @@ class Cache:
     def entry(self, audio: str) -> Path:
         return self.folder / f"{fingerprint(self._stamp, audio, size_and_time(audio))}.windows"
 
+    def is_whole(self, entry: Path) -> bool:
+        try:
+            with entry.open("rb") as file:
+                size = entry.stat().st_size - _VALUE_BYTES
+                return size > 0 and self._checksum(entry, file, size) == file.read()
+        except OSError:
+            return False
+
+    def _checksum(self, entry: Path, file: BinaryIO, size: int) -> bytes:
+        crc = zlib.crc32(entry.name.encode())
+        for start in range(0, size, _READ_BYTES):
+            crc = zlib.crc32(file.read(min(_READ_BYTES, size - start)), crc)
+        if self.pictures:
+            crc = zlib.crc32(entry.with_suffix(".npy").read_bytes(), crc)
+        return np.array(crc + 1, "<f8").tobytes()  # never zero, as a lost page is
+
+    def prune(self, entries: Iterable[Path]) -> None:
+        """Remove our other entries. The folder may also be the user's own cache."""
+        current = {entry.stem for entry in entries}
+        for path in self.folder.iterdir():
+            if path.stem not in current and _OWN_NAME.fullmatch(path.name):
+                path.unlink()
+        remove_scratch(self.folder)
+
     def fill(self, jobs: list[tuple[str, Path]]) -> dict[str, str]:
         """Classify each audio file into its entry. Returns the cause for each that could not be."""
         classifier, failures = Classifier(self.model), {}
@@ -54,7 +88,11 @@ class Cache:
     def _classify(self, classifier: Classifier, path: Path, entry: Path) -> None:
         settings, labels = classifier.card.front_end, [*classifier.card.labels, *RESERVED]
         no_scores = [0.0] * len(classifier.card.labels)
-        with AudioFile(path, channel=self.channel) as audio, replacing(entry) as scratch, scratch.open("wb") as file:
+        with (
+            AudioFile(path, channel=self.channel) as audio,
+            replacing(entry, durable=False) as scratch,
+            scratch.open("w+b") as file,
+        ):
             stream = classifier.stream(audio.rate_hz, hop_s=self.hop_s, source=str(path))
             if self.pictures:
                 sketch = _Sketch(round(audio.seconds * settings.frame_rate_hz), settings.channels)
@@ -68,10 +106,13 @@ class Cache:
             file.write(np.array(seconds, "<f8").tobytes())
             if self.pictures:
                 np.save(entry.with_suffix(".npy"), sketch.image())
+            size = file.tell()
+            file.seek(0)
+            file.write(self._checksum(entry, file, size))
 
     @staticmethod
     def seconds(entry: Path) -> float:
-        return float(np.fromfile(entry, "<f8", offset=entry.stat().st_size - 8)[0])
+        return float(np.fromfile(entry, "<f8", offset=entry.stat().st_size - 2 * _VALUE_BYTES)[0])
 
     def windows(self, entry: Path) -> Iterator[WindowResult]:
         classes = self.model.card.labels
@@ -83,6 +124,10 @@ class Cache:
                 ):
                     by_class = dict(zip(classes, scores, strict=True)) if any(scores) else {}
                     yield WindowResult(start_s, end_s, labels[int(label)], max(scores), by_class, level_db)
+
+
+def has_entries(folder: Path) -> bool:
+    return any(_OWN_NAME.fullmatch(path.name) for path in folder.glob("*.windows"))
 
 
 class _Sketch:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from datetime import tzinfo
 from pathlib import Path
 from typing import NamedTuple
@@ -22,15 +23,15 @@ class ArchiveFile(NamedTuple):
     """Its path within the archive, for naming its own tables."""
 
 
-def find_files(paths: list[Path], zone: tzinfo) -> list[ArchiveFile]:
-    """Each file once, by recorder and then by time."""
+def find_files(paths: list[Path], zone: tzinfo, skip: Callable[[str], object]) -> list[ArchiveFile]:
+    """Each file once, by recorder and then by time. `skip` is told of each folder that cannot be read."""
     found: dict[str, None] = {}
     for path in paths:
-        if not path.exists():
+        if not os.path.lexists(path):
             raise UatrError(f"{path} does not exist.", "Name audio files, or folders of them.")
         if path.is_dir():
             root = path.resolve()
-            found |= dict.fromkeys(f"{root}/{name}" for name in visible_files(root) if is_audio(name))
+            found |= dict.fromkeys(f"{root}/{name}" for name in visible_files(root, skip) if is_audio(name))
         else:
             found[str(path.parent.resolve() / path.name)] = None
     if not found:

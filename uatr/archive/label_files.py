@@ -1,19 +1,29 @@
 """Raven selection tables and Audacity label files. One that a person has edited is never written over."""
 
+import os
+import stat
 from collections import Counter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from uatr.archive.files import ArchiveFile
 from uatr.cells import tabbed
+from uatr.errors import UatrError
 from uatr.frontend.settings import FrontEnd
 from uatr.labels import SOURCES_TABLE
-from uatr.storage import fingerprint, read_json, write_json, write_text
+from uatr.ownership import Written, head
+from uatr.storage import fingerprint, flush, read_json, write_json, write_text
 
 FORMAT = 1
 _RAVEN = ("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
 _RAVEN_MORE = ("Begin Path", "File Offset (s)", "Confidence", "Annotation")
 _ENDINGS = {"raven": ".Table.1.selections.txt", "audacity": ".txt"}
+KINDS = tuple(_ENDINGS)
+LABEL_RECORD = ".tables.json"
+_RECORD_START = b'{"format": 1, "written": '
+_NOT_A_FILE = "not a plain file"
+_STEM_BYTES = 230  # with the longest ending, within the 255 that file systems allow
+_FLUSHED_SINGLY = 200
 
 
 class Selection(NamedTuple):
@@ -27,25 +37,61 @@ def stems_of(files: list[ArchiveFile]) -> dict[str, str]:
     """By path, the name for a file's own results: without its ending, unless two files would then share it."""
     bare = {file.path: str(PurePosixPath(file.name).with_suffix("")) for file in files}
     counts = Counter(stem.lower() for stem in bare.values())
-    return {file.path: bare[file.path] if counts[bare[file.path].lower()] == 1 else file.name for file in files}
+    return {
+        file.path: _fitted(bare[file.path] if counts[bare[file.path].lower()] == 1 else file.name) for file in files
+    }
+
+
+def _fitted(stem: str) -> str:
+    folder, slash, name = stem.rpartition("/")
+    return stem if len(os.fsencode(name)) <= _STEM_BYTES else f"{folder}{slash}{name[:50]}-{fingerprint(name)}"
+
+
+def is_label_record(path: Path) -> bool:
+    """Whether it is our record, even if it has been cut short or zeroed."""
+    return _RECORD_START.startswith(head(path, len(_RECORD_START)).partition(b"\0")[0])
+
+
+def _read_record(path: Path) -> dict[str, list[str]]:
+    """Without its record, a label file is ours only if it is just what we would write."""
+    try:
+        written = read_json(path, version=FORMAT)["written"]
+        return {name: [audio, digest] for name, (audio, digest) in written.items()}
+    except (FileNotFoundError, UatrError, ValueError):
+        return {}
 
 
 class LabelFiles:
-    def __init__(self, folder: Path, record: Path, settings: FrontEnd, channel: int) -> None:
-        self._folder, self._record, self._settings, self._channel = folder, record, settings, channel
-        self._before: dict[str, list[str]] = read_json(record, version=FORMAT)["written"] if record.exists() else {}
+    """There may be very many, so they go to the disk together at the end. Until then, `written` knows them."""
+
+    def __init__(self, written: Written, settings: FrontEnd, channel: int) -> None:
+        self._unsettled, self._folder, self._settings, self._channel = written, written.folder, settings, channel
+        self._before = _read_record(self._folder / LABEL_RECORD)
         """For each table, its audio and the digest of what was written."""
         self._written = {
-            name: entry for name, entry in self._before.items() if self._digest(name) not in (None, entry[1])
+            name: entry for name, entry in self._before.items() if not self._is_ours(name, self._read(name))
         }
         self.edited = list(self._written)
         self._edited_audio = {(name.partition("/")[0], audio) for name, (audio, _) in self._written.items()}
+        self._new: list[Path] = []
 
-    def _digest(self, name: str) -> str | None:
+    def _read(self, name: str) -> str | None:
+        path = self._folder / name
         try:
-            return fingerprint((self._folder / name).read_text(encoding="utf-8", errors="replace"))
+            is_plain = stat.S_ISREG(path.lstat().st_mode)
+            return path.read_text(encoding="utf-8", errors="replace") if is_plain else _NOT_A_FILE
         except FileNotFoundError:
             return None
+        except OSError:
+            return _NOT_A_FILE
+
+    def _is_ours(self, name: str, text: str | None) -> bool:
+        if text is None:
+            return True
+        unsettled = self._unsettled.digests(name)
+        if unsettled and not text.strip("\0"):  # the power failed before it reached the disk
+            return True
+        return fingerprint(text) in (*unsettled, *self._before.get(name, [])[1:])
 
     def write(self, audio: str, stem: str, selections: list[Selection]) -> None:
         band = self._settings.low_hz, self._settings.top_hz
@@ -70,19 +116,30 @@ class LabelFiles:
             name = f"{kind}/{stem}{_ENDINGS[kind]}"
             if (kind, audio) in self._edited_audio or name in self._written:
                 continue
-            text, found = tabbed(rows).encode(errors="backslashreplace").decode(), self._digest(name)
+            text, found = tabbed(rows).encode(errors="backslashreplace").decode(), self._read(name)
             self._written[name] = [audio, fingerprint(text)]
-            if found not in (None, self._written[name][1]) and name not in self._before:
-                self.edited.append(name)  # not known to be ours
-            elif found != self._written[name][1]:
-                write_text(self._folder / name, text)
+            if found == text:
+                continue
+            if self._is_ours(name, found):
+                self._unsettled.note(name, fingerprint(text))
+                write_text(self._folder / name, text, durable=False)
+                self._new.append(self._folder / name)
+            else:
+                self.edited.append(name)
 
     def finish(self) -> None:
         """Remove unedited tables of files that are no longer analysed, and list each table's audio."""
         for name in self._before.keys() - self._written.keys():
-            (self._folder / name).unlink(missing_ok=True)
+            if self._is_ours(name, self._read(name)):
+                (self._folder / name).unlink(missing_ok=True)
         for kind in _ENDINGS:
             own = sorted((name, entry[0]) for name, entry in self._written.items() if name.startswith(f"{kind}/"))
             rows: list[list[object]] = [[name.partition("/")[2], audio] for name, audio in own]
             write_text(self._folder / kind / SOURCES_TABLE, tabbed([["labels", "audio"], *rows]))
-        write_json(self._record, {"written": self._written}, version=FORMAT, indent=None)
+        if len(self._new) > _FLUSHED_SINGLY:
+            os.sync()
+        else:
+            for path in self._new:
+                flush(path)
+        write_json(self._folder / LABEL_RECORD, {"written": self._written}, version=FORMAT, indent=None)
+        self._unsettled.forget(self._written)

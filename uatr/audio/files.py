@@ -1,7 +1,9 @@
 """Audio files, read one channel and one block at a time."""
 
+import logging
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal, Self
 
@@ -13,6 +15,8 @@ from uatr.audio.riff import open_understated
 from uatr.audio.samples import as_samples
 from uatr.errors import UatrError
 
+log = logging.getLogger(__name__)
+
 SUFFIXES = (
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc"),
     *(".mp3", ".ogg", ".oga", ".opus", ".au", ".caf"),
@@ -20,8 +24,15 @@ SUFFIXES = (
 _BLOCK_SAMPLES = 1 << 18
 
 
-def visible_files(folder: Path) -> list[str]:
-    """Every file below `folder` that is not hidden, as sorted relative paths with forward slashes."""
+def _warn(cause: str) -> None:
+    log.warning("Skipped: %s", cause)
+
+
+def visible_files(folder: Path, skip: Callable[[str], object] = _warn) -> list[str]:
+    """Every file below `folder` that is not hidden, as sorted relative paths with forward slashes.
+
+    `skip` is told of each folder or link that cannot be read. Bad audio is listed, since opening it says why.
+    """
     found: list[str] = []
 
     def visit(place: Path, prefix: str, above: set[Path]) -> None:
@@ -30,10 +41,17 @@ def visible_files(folder: Path) -> list[str]:
         for entry in os.scandir(place):
             if entry.name.startswith(".") or entry.name in ("__MACOSX", "$RECYCLE.BIN", "lost+found"):
                 continue
-            if entry.is_dir():
-                visit(place / entry.name, f"{prefix}{entry.name}/", above | {real})
-            else:
-                found.append(prefix + entry.name)
+            name = prefix + entry.name
+            try:
+                if entry.is_dir():
+                    visit(place / entry.name, f"{name}/", above | {real})
+                elif is_audio(name) or entry.is_file() or not Path(entry).exists():  # a pipe would block its reader
+                    found.append(name)
+            except OSError as error:
+                if is_audio(name):
+                    found.append(name)
+                else:
+                    skip(f"{entry.path} cannot be read: {error.strerror}.")
 
     visit(folder, "", set())
     return sorted(found)
@@ -64,15 +82,19 @@ class AudioFile:
         self.path = path
         self._channel = channel
         try:
+            if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
+                raise UatrError(f"{path} is not a plain file.", "Name a WAV or FLAC file.")
             # As bytes, so that a name that is not valid UTF-8 still opens.
             self._file = open_understated(path) or soundfile.SoundFile(os.fsencode(path))
         except OSError as error:
             raise UatrError(f"{path} cannot be opened: {error.strerror}.", "Check the path.") from None
         except soundfile.LibsndfileError as error:
             raise self._unreadable(error) from None
+        except (OverflowError, TypeError, ValueError):  # how soundfile refuses a layout before libsndfile sees it
+            raise UatrError(f"{path} has no valid header.", "Replace it with a whole WAV or FLAC file.") from None
         self.rate_hz: int = self._file.samplerate
-        self.seconds: float = self._file.frames / self.rate_hz
         check_rate(self.rate_hz, str(path))
+        self.seconds: float = self._file.frames / self.rate_hz
         if not 1 <= channel <= self._file.channels:
             raise UatrError(f"{path} has no channel {channel}.", f"Choose a --channel from 1 to {self._file.channels}.")
 

@@ -24,9 +24,9 @@ def start_time(path: PurePath | str, zone: tzinfo = UTC) -> datetime | None:
         year, month, day, hour, minute, second = map(int, match.groups()[:6])
         fraction, suffix = match.groups()[6:]
         own_zone = zone
-        if suffix:
-            own_zone = timezone(timedelta(hours=int(suffix[1:3] or 0) % 24, minutes=int(suffix[3:][-2:] or 0)))
         try:
+            if suffix:
+                own_zone = timezone(timedelta(hours=int(suffix[1:3] or 0) % 24, minutes=int(suffix[3:][-2:] or 0)))
             start = datetime(year if year > 99 else 2000 + year, month, day, hour, minute, second, tzinfo=own_zone)
         except ValueError:
             continue

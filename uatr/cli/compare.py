@@ -19,9 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from uatr.evaluation.compare import Plan, results_of, rows_of
-    from uatr.evaluation.comparison_tables import write_comparison
-    from uatr.run import COMPARE, Request
-    from uatr.storage import locked
+    from uatr.evaluation.comparison_tables import comparison_outputs, write_comparison
+    from uatr.ownership import writing
+    from uatr.run import Request
+    from uatr.run_files import COMPARE
 
     plan = Plan.read(arguments.plan) if arguments.plan else Plan()
     request = None if arguments.data else Request.read(arguments.run)
@@ -30,7 +31,8 @@ def run(arguments: Namespace) -> None:
     data = request.data_path(arguments.run) if request else arguments.data
     channel = arguments.channel or (request.channel if request else 1)
     folder, workers = arguments.run / COMPARE, options.workers(arguments)
-    output = folder / "results" / (arguments.plan.stem if arguments.plan else "default")
-    with locked(folder):
+    name = f"results/{arguments.plan.stem if arguments.plan else 'default'}"
+    output = folder / name
+    with writing(folder, "`uatr compare`", comparison_outputs(plan, name)):
         results = results_of(plan, rows_of(plan, data, channel, folder, workers), output, workers)
         print(f"{write_comparison(results, output)}\n\nThe tables and their plot are in {output}.")

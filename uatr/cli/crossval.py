@@ -14,14 +14,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from uatr.evaluation.folds import cross_validate
     from uatr.run import Run
+    from uatr.run_files import FOLDING, SCORES, STARTING, TRAINING, writing_run
     from uatr.stages.train import train
-    from uatr.storage import locked
 
     opened = Run.open(arguments.run)
-    with locked(opened.folder):
+    with writing_run(opened.folder, FOLDING | TRAINING | STARTING | SCORES):
         cross_validate(opened, arguments.folds, options.workers(arguments))
     train(opened, None)  # the report also describes the run's own model
 
     from uatr.evaluation.evaluate import evaluate
 
-    print(evaluate(opened).summary(opened.folder))
+    with writing_run(opened.folder, SCORES):
+        print(evaluate(opened).summary(opened.folder))

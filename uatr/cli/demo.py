@@ -18,20 +18,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     import numpy as np
-    import soundfile
 
-    from uatr.data.simulator import RATE_HZ, simulate
+    from uatr.data.simulator import simulate, simulated_wav, write_wav
     from uatr.recipe import FOLDER
-    from uatr.run import TFLITE, Request
+    from uatr.run import Request
+    from uatr.run_files import EXPORTING, SCORES, STARTING, TFLITE, TRAINING, require_ours, writing_run
 
     folder = arguments.run
     if (request := Request.read(folder)) and request.data:
         raise UatrError(f"{folder} is a run on your own data, which the demo would replace.", "Name another folder.")
+    parts = (("background", 8), ("tug", 24), ("background", 8))
+    scene = np.concatenate([simulate(label, 99, 0, seconds) for label, seconds in parts])
+    example = {"example.wav": simulated_wav(lambda: scene)}
+    require_ours(folder, TRAINING | STARTING | EXPORTING | SCORES | example)
     dispatch("features", f"--run={folder}", f"--recipe={arguments.recipe or FOLDER / 'demo.toml'}")
     for stage in ("train", "export", "evaluate"):
         dispatch(stage, f"--run={folder}")
-    scene = [simulate(label, 99, 0, seconds) for label, seconds in (("background", 8), ("tug", 24), ("background", 8))]
-    soundfile.write(folder / "example.wav", np.concatenate(scene), RATE_HZ)
+    with writing_run(folder, example):
+        write_wav(folder / "example.wav", scene)
     log.info("Streaming a simulated tug that the model has not heard:")
     dispatch("stream", f"--model={folder / TFLITE}", f"--input={folder / 'example.wav'}", "--hop=2")
     log.info("That was all simulated. Next, with recordings of your own: %s", stages("features", data=True))

@@ -14,10 +14,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from uatr.run import Run
+    from uatr.run_files import SCORES, writing_run
 
     opened = Run.open(arguments.run)
-    log.info("Loading %s.", opened.trained())  # which refuses before TensorFlow is loaded
+    with writing_run(opened.folder, SCORES):
+        log.info("Loading %s.", opened.trained())  # which refuses before TensorFlow is loaded
 
-    from uatr.evaluation.evaluate import evaluate
+        from uatr.evaluation.evaluate import evaluate
 
-    print(evaluate(opened).summary(opened.folder))
+        print(evaluate(opened).summary(opened.folder))

@@ -14,6 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from uatr.run import Run
+    from uatr.run_files import EXPORTING, FINAL, within, writing_run
     from uatr.stages.export import export
 
-    print(export(Run.open(arguments.run), arguments.precision, final=arguments.final, edge_tpu=arguments.edgetpu))
+    opened = Run.open(arguments.run)
+    with writing_run(opened.folder, within(FINAL, EXPORTING) if arguments.final else EXPORTING):
+        print(export(opened, arguments.precision, final=arguments.final, edge_tpu=arguments.edgetpu))

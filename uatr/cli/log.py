@@ -13,5 +13,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from uatr.archive.from_log import export_log
+    from uatr.archive.outputs import LOG_OUTPUTS
+    from uatr.ownership import writing
 
-    print(f"{export_log(arguments.log, arguments.output, arguments.zone)} The tables are in {arguments.output}.")
+    with writing(arguments.output, "`uatr log`", LOG_OUTPUTS):
+        summary = export_log(arguments.log, arguments.output, arguments.zone)
+    print(f"{summary} The tables are in {arguments.output}.")

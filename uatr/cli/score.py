@@ -19,12 +19,14 @@ def run(arguments: Namespace) -> None:
     from uatr.errors import UatrError
     from uatr.evaluation.other_set import score_other_set
     from uatr.live.start import load_checked
+    from uatr.ownership import writing
     from uatr.recipe import changes_in, recipe_from
-    from uatr.run import Request
+    from uatr.run_files import REQUEST, SCORES, is_request
 
-    if Request.read(arguments.output):
+    if is_request(arguments.output / REQUEST):
         raise UatrError(f"{arguments.output} is a run folder, with a report of its own.", "Name another --output.")
     model = load_checked(arguments.model).file
     data = recordings_at(arguments.data, recipe_from(changes_in(arguments.recipe), arguments.recipe))
-    report = score_other_set(model, data, arguments.channel, arguments.output, options.workers(arguments))
+    with writing(arguments.output, "`uatr score`", SCORES):
+        report = score_other_set(model, data, arguments.channel, arguments.output, options.workers(arguments))
     print(report.summary(arguments.output))

@@ -1,6 +1,7 @@
 """Bringing a folder of shards up to date with a list of recordings."""
 
 import dataclasses
+import re
 from pathlib import Path
 
 from uatr.audio.files import size_and_time
@@ -9,7 +10,7 @@ from uatr.data.shards import ShardJob, Stored, compute_shard, copy_shard, read_s
 from uatr.frontend.settings import FrontEnd
 from uatr.parallel import Workers, batches
 from uatr.progress import progress_bar
-from uatr.storage import fingerprint
+from uatr.storage import DIGEST, fingerprint, remove_scratch
 
 
 def feature_keys(recordings: list[Recording], settings: FrontEnd, channel: int) -> list[str]:
@@ -65,9 +66,9 @@ def prune(folder: Path, keys: set[str]) -> None:
             copy_shard(folder, kept)
         shard.with_suffix(".json").unlink(missing_ok=True)
         shard.unlink()
-    for leftover in folder.glob(".partial-*"):
-        leftover.unlink()
+    remove_scratch(folder)
 
 
 def _shards(folder: Path) -> list[Path]:
-    return sorted(folder.glob("[!.]*.tfrecord"))
+    """Ours are named by a digest. Any other TFRecord there is the user's."""
+    return sorted(path for path in folder.glob("*.tfrecord") if re.fullmatch(DIGEST, path.stem))

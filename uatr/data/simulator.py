@@ -5,7 +5,10 @@ follows the blades. Each class gives ranges, each vessel draws its own values fr
 changes the speed, the range and the sea.
 """
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -16,8 +19,12 @@ from numpy.typing import NDArray
 
 from uatr.arrays import Floats
 from uatr.cells import csv_rows
+from uatr.ownership import Output, starts_with
+from uatr.storage import replacing
 
 RATE_HZ = 16_000
+MANIFEST = "manifest.csv"
+_VESSELS, _PASSAGES, _SECONDS = 10, 2, 16
 Signal = NDArray[np.floating]
 Range = tuple[float, float]
 
@@ -87,11 +94,44 @@ def shaped_noise(random: np.random.Generator, count: int, peak_hz: float, slope:
     return noise / noise.std()
 
 
-def write_data_set(folder: Path, *, vessels: int = 10, passages: int = 2, seconds: float = 16) -> None:
+def write_wav(path: Path, samples: Floats) -> None:
+    with replacing(path) as scratch:
+        soundfile.write(scratch, samples, RATE_HZ, "PCM_16")
+
+
+def simulated_wav(make_samples: Callable[[], Floats]) -> Output:
+    """A file that is ours if it holds the very audio that we would write."""
+
+    def holds_them(path: Path) -> bool:
+        samples = make_samples()
+        try:
+            found = soundfile.read(os.fsencode(path), len(samples) + 1)[0]
+        except soundfile.LibsndfileError:
+            return False
+        return bool(found.shape == samples.shape and np.allclose(found, samples, atol=1e-3))
+
+    return Output(holds_them, recorded=False)
+
+
+def _passages(vessels: int, passages: int) -> dict[str, tuple[str, int, int]]:
+    every = product(CLASSES, range(vessels), range(passages))
+    return {f"{label}/{vessel:02}-{passage}.wav": (label, vessel, passage) for label, vessel, passage in every}
+
+
+def data_set_outputs(folder: Path) -> dict[str, Output]:
+    """What the default set takes up in `folder`. Once it has its manifest, no audio is written again."""
+    outputs = {MANIFEST: Output(starts_with(b"path,label,vessel,simulated"), recorded=False)}
+    if not (folder / MANIFEST).exists():
+        for name, passage in _passages(_VESSELS, _PASSAGES).items():
+            outputs[name] = simulated_wav(partial(simulate, *passage, _SECONDS))
+    return outputs
+
+
+def write_data_set(
+    folder: Path, *, vessels: int = _VESSELS, passages: int = _PASSAGES, seconds: float = _SECONDS
+) -> None:
     """Write WAV files and a manifest that marks them as simulated. The manifest comes last."""
-    with csv_rows(folder / "manifest.csv", ["path", "label", "vessel", "simulated"]) as write:
-        for label, vessel, passage in product(CLASSES, range(vessels), range(passages)):
-            name = f"{label}/{vessel:02}-{passage}.wav"
-            (folder / label).mkdir(exist_ok=True)
-            soundfile.write(folder / name, simulate(label, vessel, passage, seconds), RATE_HZ, "PCM_16")
+    with csv_rows(folder / MANIFEST, ["path", "label", "vessel", "simulated"]) as write:
+        for name, (label, vessel, passage) in _passages(vessels, passages).items():
+            write_wav(folder / name, simulate(label, vessel, passage, seconds))
             write([name, label, f"{label}-{vessel:02}", "yes"])

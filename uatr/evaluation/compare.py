@@ -18,7 +18,7 @@ from uatr.evaluation.metrics import scores
 from uatr.labels import tidy
 from uatr.parallel import Workers
 from uatr.recipe import Recipe, merged, recipe_from
-from uatr.run import REPORT
+from uatr.run_files import REPORT
 from uatr.settings import from_table, read_toml, require
 from uatr.storage import fingerprint
 
@@ -121,6 +121,10 @@ def rows_of(plan: Plan, data: Path, channel: int, folder: Path, workers: Workers
     return rows
 
 
+def row_folder(place: int) -> str:
+    return f"row-{place + 1:02}"
+
+
 def _with_seed(recipe: Recipe, seed: int) -> Recipe:
     return dataclasses.replace(recipe, training=dataclasses.replace(recipe.training, seed=seed))
 
@@ -148,7 +152,7 @@ def results_of(plan: Plan, rows: list[Row], output: Path, workers: Workers) -> l
         if row.front_end in plan.reports and row.name != CONTROL:
             from uatr.evaluation.evaluate import report_on_folds
 
-            report = f"row-{len(results) + 1:02}/{REPORT}"
+            report = f"{row_folder(len(results))}/{REPORT}"
             report_on_folds(
                 f"{row.name}, {row.front_end}, subset {row.subset}", claim, row.runs[0], (output / report).parent
             )

@@ -5,12 +5,23 @@ from typing import Any
 
 from uatr.cells import csv_rows
 from uatr.evaluation import figures
-from uatr.evaluation.compare import MEASURES
-from uatr.run import FORMAT
+from uatr.evaluation.compare import MEASURES, Plan, row_folder
+from uatr.ownership import FOLDER, Output, json_with
+from uatr.run_files import FOLDS, FORMAT, SCORES, SHARDS, within
 from uatr.storage import write_json, write_text
 from uatr.text import percent, table
 
 Result = dict[str, Any]
+
+
+def comparison_outputs(plan: Plan, results: str) -> dict[str, Output]:
+    """What a comparison writes in its folder, where `results` is the plan's own part of it."""
+    is_results = json_with("rows", version=FORMAT)
+    beside_results = Output(lambda path: is_results(path.with_name("results.json")))
+    own = {f"results.{ending}": beside_results for ending in ("json", "csv", "svg", "txt")}
+    for place in range(len(plan.subsets) * len(plan.variants()) if plan.reports else 0):
+        own |= within(row_folder(place), SCORES)
+    return {f"{SHARDS}/": FOLDER, f"{FOLDS}/": FOLDER, **within(results, own)}
 
 
 def write_comparison(results: list[Result], folder: Path) -> str:

@@ -21,7 +21,8 @@ from uatr.evaluation.waveforms import has_audio, through_runner
 from uatr.frontend.filterbank import ENVELOPE
 from uatr.frontend.inputs import compress, network_inputs
 from uatr.progress import progress_bar
-from uatr.run import KERAS, TFLITE, Run
+from uatr.run import Run
+from uatr.run_files import KERAS, TFLITE
 from uatr.runtime.classifier import Classifier
 from uatr.timing import median_s
 from uatr.training.trained import Trained

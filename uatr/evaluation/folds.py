@@ -1,7 +1,8 @@
 """Training and testing on each fold, with every finished fold kept so that a killed run resumes."""
 
 import logging
-import shutil
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -15,12 +16,13 @@ from uatr.evaluation.predictions import Predictions, from_logits, pooled
 from uatr.parallel import Workers
 from uatr.progress import progress_bar
 from uatr.recipe import Recipe
-from uatr.run import CHECKPOINT, FOLDS, FORMAT, KERAS, START, Run
+from uatr.run import Run
+from uatr.run_files import CHECKPOINT, FOLD_PLAN, FOLDS, FORMAT, KERAS, START, is_fold_plan
 from uatr.runtime.decision import Calibration
-from uatr.storage import fingerprint, read_json, write_json
+from uatr.storage import DIGEST, fingerprint, read_json, remove_scratch, write_json
 
 log = logging.getLogger(__name__)
-_RESULT, _PLAN = "result.json", "folds.json"
+_RESULT = "result.json"
 
 
 class FoldResult(NamedTuple):
@@ -111,19 +113,29 @@ def folds_of(run: Run, count: int) -> list[Fold]:
 
 
 def remembered_count(run: Run) -> int | None:
-    path = run.folder / FOLDS / _PLAN
-    return int(read_json(path, version=FORMAT)["count"]) if path.exists() else None
+    path = run.folder / FOLD_PLAN
+    return int(read_json(path, version=FORMAT)["count"]) if is_fold_plan(path) else None
 
 
 def cross_validate(run: Run, count: int | None, workers: Workers) -> list[Fold]:
     """By default with as many folds as last time, or five."""
     count = count or remembered_count(run) or 5
     folds = folds_of(run, count)
-    write_json(run.folder / FOLDS / _PLAN, {"count": count}, version=FORMAT)
+    write_json(run.folder / FOLD_PLAN, {"count": count}, version=FORMAT)
     run_folds(folds, workers)
-    for outdated in set(folds[0].folder.parent.glob("*-[0-9]*")) - {fold.folder for fold in folds}:
-        shutil.rmtree(outdated)
+    for outdated in set(folds[0].folder.parent.iterdir()) - {fold.folder for fold in folds}:
+        _remove_fold(outdated)
     return folds
+
+
+def _remove_fold(folder: Path) -> None:
+    """Ours are named by a digest. Whatever else the user has put there stays."""
+    if re.fullmatch(rf"{DIGEST}-\d+", folder.name) and not folder.is_symlink():
+        for name in (_RESULT, KERAS, CHECKPOINT):
+            (folder / name).unlink(missing_ok=True)
+        remove_scratch(folder)
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def finished_folds(run: Run) -> list[Fold]:

@@ -13,7 +13,7 @@ from uatr.data.claims import Claim
 from uatr.evaluation import figures
 from uatr.evaluation.metrics import scores_at_both_levels
 from uatr.evaluation.predictions import Predictions
-from uatr.run import FORMAT, METRICS, REPORT
+from uatr.run_files import FORMAT, METRICS, REPORT
 from uatr.storage import write_json, write_text
 from uatr.text import percent
 

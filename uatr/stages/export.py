@@ -5,7 +5,8 @@ import logging
 
 from uatr.commands import runner
 from uatr.errors import UatrError
-from uatr.run import TFLITE, Run
+from uatr.run import Run
+from uatr.run_files import TFLITE
 from uatr.runtime.classifier import Classifier
 from uatr.storage import replacing
 

@@ -8,13 +8,13 @@ from uatr.data import review
 from uatr.data.extract import prune
 from uatr.data.prepare import Listing, prepare, require_classes
 from uatr.data.recordings import SIDES
-from uatr.data.simulator import write_data_set
+from uatr.data.simulator import MANIFEST, data_set_outputs, write_data_set
 from uatr.data.splits import make_split
 from uatr.errors import UatrError
 from uatr.parallel import Workers
 from uatr.recipe import BUILT_IN, changes_in, recipe_from
-from uatr.run import KERAS, SHARDS, SIMULATED, TFLITE, Request, save_features
-from uatr.storage import locked
+from uatr.run import Request, save_features
+from uatr.run_files import FEATURES, KERAS, SHARDS, SIMULATED, TFLITE, require_ours, within, writing_run
 
 log = logging.getLogger(__name__)
 
@@ -33,18 +33,20 @@ def requested(folder: Path, data: Path | None, recipe: str | None, channel: int 
 
 
 def make_features(folder: Path, request: Request, workers: Workers) -> str:
+    require_ours(folder, FEATURES)
     changes = changes_in(request.recipe)
     recipe = recipe_from(changes, request.recipe)
     if not request.data:
         log.warning("No DATA was given, so this run uses simulated audio. Its scores say nothing about real vessels.")
-        if not (folder / SIMULATED / "manifest.csv").exists():
-            write_data_set(folder / SIMULATED)
+        with writing_run(folder, within(SIMULATED, data_set_outputs(folder / SIMULATED))):
+            if not (folder / SIMULATED / MANIFEST).exists():
+                write_data_set(folder / SIMULATED)
     else:
         log.info("Looking through %s.", request.data)
     listing = Listing.of(request.data_path(folder), recipe, request.channel, ignore=folder)
     require_classes(listing.data)
     log.info("Found %d recordings; the layout is %s.", len(listing.keys), listing.data.layout)
-    with locked(folder):
+    with writing_run(folder, FEATURES):
         request.write(folder)
         prepared = prepare(listing, folder.resolve() / SHARDS, recipe, workers)
         store, split = prepared.store, make_split(prepared.store, recipe.split)

@@ -13,15 +13,16 @@ from uatr.data.splits import Split
 from uatr.errors import UatrError
 from uatr.model_record import check_compatible, read_record
 from uatr.parallel import Workers
-from uatr.run import CHECKPOINT, KERAS, START, TFLITE, Run
+from uatr.run import Run
+from uatr.run_files import CHECKPOINT, FINAL, FOLDING, KERAS, START, STARTING, TFLITE, TRAINING, within, writing_run
 from uatr.runtime.decision import Calibration
-from uatr.storage import locked, replacing
+from uatr.storage import replacing
 
 log = logging.getLogger(__name__)
 
 
 def train(run: Run, start: Path | None) -> str:
-    with locked(run.folder):
+    with writing_run(run.folder, TRAINING | STARTING):
         _start_from(run, start)
         done = _fit(run, run.split, run.folder, None)
     return f"{done} Next: {stages('export-tflite evaluate', run.folder)}"
@@ -32,7 +33,7 @@ def train_final(run: Run, start: Path | None, workers: Workers) -> str:
     from uatr.evaluation.folds import cross_validate
     from uatr.training.calibrate import calibrate
 
-    with locked(run.folder):
+    with writing_run(run.folder, within(FINAL, TRAINING) | STARTING | FOLDING):
         _start_from(run, start)
         folds = cross_validate(run, None, workers)
         results = [fold.result() for fold in folds]

@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from uatr.model_record import Epoch
+from uatr.run_files import CHECKPOINT_FORMAT
 from uatr.runtime.decision import Calibration
 from uatr.storage import replacing
-
-FORMAT = 1
 
 
 @dataclass
@@ -28,7 +27,14 @@ class Progress:
 
     def save(self, path: Path) -> None:
         history = [dataclasses.astuple(epoch) for epoch in self.history]
-        head = [FORMAT, self.stamp, history, self.best_epoch, dataclasses.astuple(self.calibration), len(self.best)]
+        head = [
+            CHECKPOINT_FORMAT,
+            self.stamp,
+            history,
+            self.best_epoch,
+            dataclasses.astuple(self.calibration),
+            len(self.best),
+        ]
         with replacing(path) as scratch:
             np.savez(scratch, json.dumps(head), *self.best, *self.latest)
 
@@ -41,7 +47,7 @@ class Progress:
         except (OSError, EOFError, ValueError, zipfile.BadZipFile):
             return cls(stamp)
         version, found, history, best_epoch, calibration, count = json.loads(head.item())
-        if (version, found) != (FORMAT, stamp):
+        if (version, found) != (CHECKPOINT_FORMAT, stamp):
             return cls(stamp)
         epochs = [Epoch(*epoch) for epoch in history]
         return cls(stamp, epochs, best_epoch, Calibration.from_json(calibration), arrays[:count], arrays[count:])
