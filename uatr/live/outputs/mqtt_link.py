@@ -42,8 +42,8 @@ class Connection:
         )
         self.client.on_connect = self._on_connect
         self.client.on_publish = self._on_publish
-        self.client.on_disconnect = lambda *_: self.ended.set()
         self.ended = threading.Event()
+        self.client.on_disconnect = lambda *_: self.ended.set()
         self.was_accepted = False
         self.refusal = ""
         self.unanswered: dict[int, Publication] = {}
