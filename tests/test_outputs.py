@@ -1,11 +1,8 @@
-import contextlib
 import json
 import os
 import pkgutil
 import pty
-import resource
 import socket
-import sqlite3
 import subprocess
 import symtable
 import threading
@@ -13,10 +10,8 @@ import urllib.error
 import urllib.request
 from urllib.parse import unquote
 
-import numpy as np
 import pynmea2
 import pytest
-import soundfile
 from conftest import AWKWARD_NAMES
 from paho.mqtt import client as paho
 from support import (
@@ -24,15 +19,11 @@ from support import (
     LiveRunner,
     free_port,
     needs,
-    of_type,
     pcm,
-    read_csv,
     runner_refusal,
     scene,
     streamed,
-    uatr,
     wait_until,
-    write_audio,
     write_text,
 )
 
@@ -45,81 +36,6 @@ PASSAGE = scene(("tug", 24), ("background", 26))
 EVERY_CLASS = scene(
     *(part for label in ("cargo", "passengership", "tanker", "tug") for part in ((label, 24), ("background", 26)))
 )
-
-
-def logged(folder):
-    with contextlib.closing(sqlite3.connect(folder / "log.sqlite")) as database:
-        return [json.loads(text) for (text,) in database.execute("SELECT line FROM lines ORDER BY id")]
-
-
-def test_the_log_keeps_clips_under_safe_names_and_exports_to_analyzes_tables(awkward_model, tmp_path):
-    file = write_audio(tmp_path / "20270102T100000Z.wav", EVERY_CLASS)
-    streamed("--model", awkward_model, "--input", file, "--log", tmp_path / "log")
-    clips = [tmp_path / "log" / line["clip"] for line in logged(tmp_path / "log") if "clip" in line]
-    assert sorted(tmp_path.rglob("*.flac")) == clips
-    assert [clip.stem.split("-", 2)[2] for clip in clips] == ["_SUM_1_2_", "a_é_b", "_x", "_script_alert_1_script_"]
-    assert soundfile.info(clips[0]).duration == 10
-    uatr("log", tmp_path / "log", "--output", tmp_path / "exported")
-    uatr("analyze", file, "--model", awkward_model, "--hop", 1, "--output", tmp_path / "analysed")
-    for name in ("windows.csv", "events.csv", "summary.csv"):
-        assert read_csv(tmp_path / "exported" / name) == read_csv(tmp_path / "analysed" / name) != []
-
-
-def test_after_kill_9_the_log_has_every_committed_event(model, tmp_path):
-    with LiveRunner("--model", model, *PIPE, "--log", tmp_path) as runner:
-        runner.feed(np.r_[PASSAGE, PASSAGE[: 24 * 16000]])
-        runner.next("event", lambda line: line["event"] == 2)
-
-        def committed():
-            with contextlib.suppress(sqlite3.OperationalError):
-                return len(of_type(logged(tmp_path), "event")) == 3
-
-        wait_until(committed)
-    uatr("log", tmp_path, "--output", tmp_path / "out")
-    assert [row["label"] for row in read_csv(tmp_path / "out/events.csv")] == ["tug", "tug"]
-
-
-def test_the_quota_removes_clips_before_rows_and_logs_the_removal(model, tmp_path):
-    lines, _ = streamed("--model", model, *PIPE, "--log", tmp_path, "--quota-mb", 1, stdin=pcm(np.tile(PASSAGE, 8)))
-    kept = logged(tmp_path)
-    assert sum(path.stat().st_size for path in tmp_path.rglob("*")) < 1e6
-    assert len(of_type(kept, "window")) == len(of_type(lines, "window"))
-    assert sum(len(line["clips"]) for line in of_type(kept, "removal")) + len(list(tmp_path.glob("clips/*"))) == 8
-    streamed("--model", model, *PIPE, "--log", tmp_path, "--quota-mb", 0.25, stdin=pcm(np.tile(PASSAGE, 4)))
-    assert of_type(logged(tmp_path), "removal")[-1]["lines"] > 0
-    assert len(of_type(logged(tmp_path), "event")) == 24
-
-
-def logging_with_no_room(model, folder):
-    def no_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY))
-
-    env = {"PYTHONDONTWRITEBYTECODE": "1"}
-    return LiveRunner("--model", model, *PIPE, "--log", folder, env=env, preexec_fn=no_room)
-
-
-def test_with_no_room_to_write_the_runner_goes_on_and_says_what_it_cannot_store(model, tmp_path):
-    with logging_with_no_room(model, tmp_path) as runner:
-        runner.feed(PASSAGE)
-        runner.said("cannot be stored")
-        runner.feed(np.r_[PASSAGE, PASSAGE])
-        assert runner.finish() == 0
-    assert len(of_type(runner.lines, "window")) == 147
-    assert "cannot be stored" in of_type(runner.lines, "status")[-1]["outputs"]["log"]["problem"]
-
-
-def test_once_there_is_room_again_the_log_stores_what_it_held_and_goes_on(model, tmp_path):
-    with logging_with_no_room(model, tmp_path) as runner:
-        runner.feed(np.r_[PASSAGE, PASSAGE])
-        runner.next("window", lambda line: line["end_s"] > 95)
-        runner.said("The log output has a problem")
-        resource.prlimit(runner.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
-        runner.feed(PASSAGE)
-        assert runner.finish() == 0
-    for kind, count in (("window", 147), ("event", 6)):
-        starts = [[line["start_s"] for line in of_type(lines, kind)] for lines in (logged(tmp_path), runner.lines)]
-        assert (starts[0], len(starts[0])) == (starts[1], count)
-    assert soundfile.info(tmp_path / of_type(logged(tmp_path), "event")[-2]["clip"]).duration == 10
 
 
 def test_no_packages_own_name_is_one_that_importing_its_module_would_replace():

@@ -1,66 +1,65 @@
 """The runner's log as the tables that `uatr analyze` writes."""
 
-import json
+import logging
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack
 from datetime import datetime, tzinfo
 from pathlib import Path
 
+from uatr.archive.log_reader import LogReader
 from uatr.archive.tables import open_tables
 from uatr.audio.stamps import iso_time
 from uatr.errors import UatrError
-from uatr.live.outputs.database import check_version
-from uatr.live.outputs.log import FILE_NAME, FORMAT
+from uatr.live.outputs.log_format import Entry, Loss
+from uatr.live.outputs.log_passages import with_cut_passages_closed
 from uatr.progress import progress_bar
-from uatr.runtime.lines import Line
+
+log = logging.getLogger(__name__)
 
 
-def export_log(log: Path, output: Path, zone: tzinfo) -> str:
+def export_log(place: Path, output: Path, zone: tzinfo) -> str:
     """Write the tables, and return a line that sums them up. The runner may be writing meanwhile."""
-    path = log / FILE_NAME if log.is_dir() else log
-    if not path.is_file():
-        raise UatrError(f"There is no log at {path}.", "Name the folder that the runner's --log was given.")
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            check_version(database, path, FORMAT)
-            database.execute("BEGIN")  # both passes see the same rows
-            return _export(database, output, zone)
+        with ExitStack() as stack:
+            return _export(LogReader(place, stack), output, zone)
     except sqlite3.Error as error:
-        raise UatrError(f"{path} cannot be read as a log: {error}.", "Copy its whole folder again.") from None
+        raise UatrError(f"{place} cannot be read as a log: {error}.", "Copy its whole folder again.") from None
 
 
-def _lines(database: sqlite3.Connection, task: str) -> Iterator[tuple[str, Line]]:
-    (about,) = database.execute("SELECT (SELECT max(id) FROM lines) - (SELECT min(id) FROM lines) + 1").fetchone()
-    rows = database.execute("SELECT source, line FROM lines WHERE type IN ('window', 'event', 'status') ORDER BY id")
-    return ((source, json.loads(text)) for source, text in progress_bar(task, about or 0, rows, unit=" lines"))
+def _rows(reader: LogReader, task: str) -> Iterator[Entry | Loss]:
+    return iter(progress_bar(task, reader.estimated_rows, iter(reader), unit=" lines"))
 
 
-def _export(database: sqlite3.Connection, output: Path, zone: tzinfo) -> str:
+def _export(reader: LogReader, output: Path, zone: tzinfo) -> str:
     labels: dict[str, object] = {}
     # Once the clock is known, it also dates what the same boot logged before.
     origins: dict[str, float] = {}
-    for _, line in _lines(database, "reading"):
-        labels |= line.get("scores", {})
-        if line["time"] and "boot_id" in line and line["boot_id"] not in origins:
-            origins[line["boot_id"]] = datetime.fromisoformat(line["time"]).timestamp() - line["start_s"]
-    with open_tables(output, list(labels), zone) as tables:
-        # A passage that was open when the power went has no closing line, and is given as far as it had got.
-        opened: tuple[str, Line] | None = None
-        for source, line in _lines(database, "tables"):
-            if not line["time"] and (origin := origins.get(line.get("boot_id", ""))):
-                line |= {
-                    "time": iso_time(origin + line["start_s"]),
-                    "end_time": iso_time(origin + line.get("end_s", 0)),
-                }
+    losses = 0
+    for row in _rows(reader, "reading"):
+        if isinstance(row, Loss):
+            losses += 1
+        elif row.line["type"] in ("window", "event", "status"):
+            line = row.line
             if line["type"] == "window":
+                labels |= line["scores"]
+            if line["time"] and "boot_id" in line and line["boot_id"] not in origins:
+                origins[line["boot_id"]] = datetime.fromisoformat(line["time"]).timestamp() - line["start_s"]
+    if losses:
+        log.warning("Rows may be missing at %d places in the log. The tables have all the others.", losses)
+    with open_tables(output, list(labels), zone) as tables:
+        for source, line in with_cut_passages_closed(_rows(reader, "tables")):
+            is_window = line["type"] == "window"
+            if not (is_window or (line["type"] == "event" and line["state"] == "close")):
+                continue
+            if not line["time"] and (origin := origins.get(line.get("boot_id", ""))):
+                line = {
+                    **line,
+                    "time": iso_time(origin + line["start_s"]),
+                    "end_time": iso_time(origin + line["end_s"]),
+                }
+            if is_window:
                 tables.window(source, line)
-            elif line["type"] == "event":
-                if opened and line["state"] == "open":
-                    tables.event(*opened, opened[0])
-                opened = (source, line) if line["state"] == "open" else None
-                if not opened:
-                    tables.event(source, line, source)
-        if opened:
-            tables.event(*opened, opened[0])
+            else:
+                tables.event(source, line, source)
     return str(tables)

@@ -1,36 +1,32 @@
 """A SQLite log of every line, and a clip of each event, within a quota."""
 
-import json
-import logging
-import re
+import errno
 import sqlite3
 import time
 from collections import deque
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
-from uatr.live.outputs.clips import flac_bytes
-from uatr.live.outputs.database import open_database
+from uatr.arrays import Floats
+from uatr.live.outputs.clips import Clips
+from uatr.live.outputs.database import Database
+from uatr.live.outputs.log_format import FILE_NAME, FORMATS, ROUTINE, Entry, insert, select
+from uatr.live.outputs.log_passages import with_cut_passages_closed
+from uatr.live.outputs.log_space import LogSpace
 from uatr.live.outputs.output import Message, Output
 from uatr.live.settings import RunnerSettings
 from uatr.runtime.lines import Line
 from uatr.runtime.model_file import ModelCard
-from uatr.storage import replacing
+from uatr.runtime.open_passage import OpenPassage
 
-log = logging.getLogger(__name__)
-
-FORMAT = 1
-FILE_NAME = "log.sqlite"
-_SCHEMA = "CREATE TABLE lines (id INTEGER PRIMARY KEY, type TEXT NOT NULL, source TEXT NOT NULL, line TEXT NOT NULL)"
 # Windows wait for this long, or this many, to spare the SD card. Events never wait.
 _COMMIT_S = 60.0
 _COMMIT_ROWS = 500
+# In a passage they wait for less audio, so that a power cut takes well under a minute from it.
+_PASSAGE_COMMIT_S = 30.0
 _RETRY_S = 5.0
 _HELD_EVENTS = 5_000
-# Freeing down to this share of the quota makes removals rare.
-_LOW_WATER = 0.9
-_JOURNAL_BYTES = 128 << 10
-
-_Row = tuple[str, str, str]
 
 
 class Log(Output):
@@ -38,64 +34,82 @@ class Log(Output):
 
     def __init__(self, settings: RunnerSettings, card: ModelCard) -> None:
         self._folder = Path(settings.log)
-        self._quota = settings.quota_mb * 1e6 - _JOURNAL_BYTES
+        self._quota_mb = settings.quota_mb
         self._source = settings.device or settings.input
         self._rate_hz = card.front_end.sample_rate_hz
-        self._database: sqlite3.Connection | None = None
-        self._routine: deque[_Row] = deque(maxlen=4 * _COMMIT_ROWS)
-        self._urgent: deque[_Row] = deque(maxlen=_HELD_EVENTS)
-        self._committed_s = time.monotonic()
+        self._database = Database(self._folder / FILE_NAME, FORMATS)
+        self._last_connection: sqlite3.Connection | None = None
+        self._passage = OpenPassage()  # as far as it is stored
+        # Each line waits with its place in the order of arrival.
+        self._routine: deque[tuple[int, Line]] = deque(maxlen=4 * _COMMIT_ROWS)
+        self._urgent: deque[tuple[int, Line]] = deque(maxlen=_HELD_EVENTS)
+        self._arrivals = 0
+        self._committed_s = -_COMMIT_S
         self._failed_s = -_RETRY_S
-        self._clips = deque((path, path.stat().st_size) for path in sorted(self._folder.glob("clips/[0-9]*.flac")))
-        self._clip_bytes = sum(size for _, size in self._clips)
+
+    @cached_property
+    def _clips(self) -> Clips:
+        """Found on the output's own thread, so that thousands of them do not delay the start."""
+        return Clips(self._folder / "clips")
+
+    @cached_property
+    def _space(self) -> LogSpace:
+        return LogSpace(self._database, self._clips, self._quota_mb)
 
     def write(self, message: Message) -> None:
         line = message.line
         try:
             if message.array is not None:
-                line = {**line, "clip": self._save_clip(line, flac_bytes(message.array, self._rate_hz))}
+                line = {**line, "clip": f"clips/{self._save_clip(line, message.array).name}"}
         except OSError as error:
             raise OSError(f"the clip of event {line['event']} cannot be stored: {error.strerror}") from None
         finally:
-            (self._urgent if line["type"] in ("event", "gap") else self._routine).append(self._row(line))
+            self._hold(line)
         if len(self._routine) >= _COMMIT_ROWS:
             self.tick()
 
-    def _row(self, line: Line) -> _Row:
-        return line["type"], self._source, json.dumps(line, separators=(",", ":"))
+    def _save_clip(self, event: Line, samples: Floats) -> Path:
+        try:
+            return self._clips.save(event, samples, self._rate_hz)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            with suppress(sqlite3.Error):
+                self._space.free_disk()
+        return self._clips.save(event, samples, self._rate_hz)
 
-    def _save_clip(self, line: Line, data: bytes) -> str:
-        # Numbered, because the clock may be wrong. Of the label, only what is safe in any file system.
-        number = int(self._clips[-1][0].name.partition("-")[0]) + 1 if self._clips else 1
-        stamp = re.sub(r"[-:]|\.\d+", "", line["time"] or f"{line['start_s']:.0f}s")
-        label = re.sub(r"[\W_]+", "_", line["label"])[:40]
-        path = self._folder / "clips" / f"{number:08}-{stamp}-{label}.flac"
-        with replacing(path) as scratch:
-            scratch.write_bytes(data)
-        self._clips.append((path, len(data)))
-        self._clip_bytes += len(data)
-        return f"clips/{path.name}"
+    def _hold(self, line: Line) -> None:
+        self._arrivals += 1
+        waiting = self._routine if line["type"] in ROUTINE else self._urgent
+        waiting.append((self._arrivals, line))
 
     def tick(self) -> None:
-        now_s = time.monotonic()
-        due = self._urgent or len(self._routine) >= _COMMIT_ROWS or now_s - self._committed_s >= _COMMIT_S
-        if due and now_s - self._failed_s >= _RETRY_S:
+        if self._is_due() and time.monotonic() - self._failed_s >= _RETRY_S:
             self._commit()
 
+    def _is_due(self) -> bool:
+        if self._urgent or len(self._routine) >= _COMMIT_ROWS or time.monotonic() - self._committed_s >= _COMMIT_S:
+            return True
+        if not (self._passage.opening and self._routine):
+            return False
+        stored = self._passage.last_window or self._passage.opening
+        _, newest = self._routine[-1]
+        return bool(newest["start_s"] - stored["start_s"] >= _PASSAGE_COMMIT_S)
+
     def close(self) -> None:
-        self._commit()
-        if self._database:
+        try:
+            self._commit()
+        finally:
             self._database.close()
+            self._space.close()
 
     def _commit(self) -> None:
         try:
-            database = self._database = self._database or open_database(
-                self._folder / FILE_NAME, _SCHEMA, version=FORMAT
-            )
-            self._insert(database, [*self._routine, *self._urgent])
-            self._routine.clear()
-            self._urgent.clear()
-            self._keep_quota(database)
+            self._store_making_room()
+            self._space.keep_quota()
+            if removal := self._space.take_removal():
+                self._hold(removal)
+                self._store_making_room()
         except (sqlite3.Error, OSError) as error:
             self._failed_s = time.monotonic()
             raise OSError(
@@ -104,36 +118,51 @@ class Log(Output):
             ) from None
         self._committed_s = time.monotonic()
 
-    @staticmethod
-    def _insert(database: sqlite3.Connection, rows: list[_Row]) -> None:
-        with database:
-            database.executemany("INSERT INTO lines (type, source, line) VALUES (?, ?, ?)", rows)
+    def _store_making_room(self) -> None:
+        with suppress(sqlite3.OperationalError, OSError):
+            return self._store(self._routine, self._urgent)
+        with suppress(sqlite3.OperationalError, OSError):
+            self._space.free_disk()
+        try:
+            return self._store(self._routine, self._urgent)
+        except sqlite3.OperationalError:
+            if self._urgent:
+                self._store(self._urgent)
+                self._routine.clear()  # after the events, they would read as another run's
+            raise
 
-    def _keep_quota(self, database: sqlite3.Connection) -> None:
-        """Remove the oldest clips, then the oldest routine lines, and only then the oldest events."""
+    def _store(self, *queues: deque[tuple[int, Line]]) -> None:
+        lines = [line for _, line in sorted(held for queue in queues for held in queue)]
 
-        def excess(share: float) -> bool:
-            query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-            return bool(database.execute(query).fetchone()[0] + self._clip_bytes > share * self._quota)
+        def work(connection: sqlite3.Connection) -> None:
+            insert(connection, [*self._first_entries(connection), *(Entry(self._source, line) for line in lines)])
+            self._last_connection = connection
 
-        if not excess(1):
-            return
-        clips, rows = [], 0
-        while self._clips and excess(_LOW_WATER):
-            path, size = self._clips.popleft()
-            path.unlink(missing_ok=True)
-            self._clip_bytes -= size
-            clips.append(path.name)
-        for which in ("type NOT IN ('event', 'gap', 'removal')", "1"):
-            removed = 1
-            while removed and excess(_LOW_WATER):
-                with database:
-                    oldest = f"SELECT id FROM lines WHERE {which} ORDER BY id LIMIT ?"
-                    step = max(20, min(20_000, round(self._quota / 20_000)))
-                    removed = database.execute(f"DELETE FROM lines WHERE id IN ({oldest})", [step]).rowcount
-                rows += removed
-        log.info("To keep the log within its quota, %d clips and %d lines were removed.", len(clips), rows)
-        self._insert(database, [self._row({"type": "removal", "clips": clips, "lines": rows})])
+        self._database.run(work)
+        for line in lines:
+            self._passage.follow(line)
+        for queue in queues:
+            queue.clear()
+
+    def _first_entries(self, connection: sqlite3.Connection) -> list[Entry]:
+        """What a file needs before this run's next lines, so that each passage in it has an `open` and a `close`."""
+        if self._last_connection is None:
+            return _close_of_cut_passage(connection)
+        if connection is self._last_connection:
+            return []
+        # The last file was set aside.
+        return [Entry(self._source, line) for line in (self._passage.opening,) if line]
+
+
+def _close_of_cut_passage(connection: sqlite3.Connection) -> list[Entry]:
+    last_event = connection.execute("SELECT id FROM lines WHERE type = 'event' ORDER BY id DESC LIMIT 1").fetchone()
+    if not last_event:
+        return []
+    event = next(iter(select(connection, from_id=last_event[0])))
+    if not isinstance(event, Entry) or event.line["state"] != "open":
+        return []
+    entries = with_cut_passages_closed(select(connection, from_id=last_event[0]))
+    return [entry for entry in entries if entry.line.get("cut_short")]
 
 
 open_output = Log
