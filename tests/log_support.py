@@ -30,7 +30,7 @@ def passage_lines(passages, boot_id="boot"):
 
 def open_log(folder, quota_mb=1000):
     card = SimpleNamespace(front_end=SimpleNamespace(sample_rate_hz=16000))
-    return Log(RunnerSettings(model="unused", input="-", log=str(folder), quota_mb=quota_mb), card)
+    return Log(RunnerSettings(model="unused", input="-", rate=16000, log=str(folder), quota_mb=quota_mb), card)
 
 
 def feed(log, lines, clip_s=0):

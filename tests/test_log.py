@@ -143,7 +143,7 @@ def test_clips_and_windows_each_keep_a_share_of_a_full_quota(tmp_path):
 
 def test_a_damaged_file_gives_up_its_windows_to_the_quota_and_keeps_its_events(tmp_path):
     lines = passage_lines(60)
-    store(tmp_path / "log", lines[:3060], quota_mb=1)  # in mid-passage
+    store(tmp_path / "log", lines[:3120], quota_mb=1)  # in mid-passage
     with (tmp_path / "log/log.sqlite").open("r+b") as file:
         file.write(bytes(4096))
     store(tmp_path / "log", passage_lines(60, boot_id="next"), quota_mb=1)
@@ -151,7 +151,7 @@ def test_a_damaged_file_gives_up_its_windows_to_the_quota_and_keeps_its_events(t
     uatr("log", tmp_path / "log", "--output", tmp_path / "out")
     events = read_csv(tmp_path / "out/events.csv")
     assert [row["cut_short"] for row in events] == [""] * 30 + ["yes"] + [""] * 60
-    assert float(events[30]["end_s"]) == lines[3059]["end_s"]
+    assert float(events[30]["end_s"]) == lines[3119]["end_s"]
 
 
 @pytest.mark.parametrize("kind", ["text", "database"])

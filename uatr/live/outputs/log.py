@@ -11,7 +11,7 @@ from pathlib import Path
 from uatr.arrays import Floats
 from uatr.live.outputs.clips import Clips
 from uatr.live.outputs.database import Database
-from uatr.live.outputs.log_format import FILE_NAME, FORMATS, ROUTINE, Entry, insert, select
+from uatr.live.outputs.log_format import FILE_NAME, FORMATS, ROUTINE, Entry, check_end, insert, select
 from uatr.live.outputs.log_passages import with_cut_passages_closed
 from uatr.live.outputs.log_space import LogSpace
 from uatr.live.outputs.output import Message, Output
@@ -147,6 +147,7 @@ class Log(Output):
     def _first_entries(self, connection: sqlite3.Connection) -> list[Entry]:
         """What a file needs before this run's next lines, so that each passage in it has an `open` and a `close`."""
         if self._last_connection is None:
+            check_end(connection)
             return _close_of_cut_passage(connection)
         if connection is self._last_connection:
             return []

@@ -43,6 +43,13 @@ def select(connection: sqlite3.Connection, *, from_id: int = 0) -> Iterable[Entr
     )
 
 
+def check_end(connection: sqlite3.Connection) -> None:
+    """Raise as SQLite does for damage. It would itself add rows to a half-zeroed last page, and misnumber them."""
+    newest = "SELECT CAST(line AS BLOB) FROM lines ORDER BY id DESC LIMIT 100"
+    if any(text is None or b"\0" in text for (text,) in connection.execute(newest).fetchall()):
+        raise sqlite3.DatabaseError("its newest rows are partly lost")
+
+
 def parse(kind: bytes, source: bytes, text: bytes) -> Entry | Loss:
     try:
         entry = Entry(source.decode(), json.loads(text.decode()))
