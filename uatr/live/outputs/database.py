@@ -121,19 +121,14 @@ def damaged_files(path: Path) -> list[Path]:
 
 def check_ours(connection: sqlite3.Connection, path: Path, formats: Sequence[str]) -> int:
     """The file's format, or 0 if it is empty. Refuses another program's file, and a later format."""
-    found = check_version(connection, path, len(formats))
+    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    check_format(found, path, version=len(formats))
     tables = set(connection.execute(_TABLES))
     with closing(sqlite3.connect(":memory:")) as model:
         model.executescript(";".join(formats[:found]))
         expected = set(model.execute(_TABLES))
     if found < 0 or not expected <= tables or (tables and not found):
         raise _foreign(path)
-    return found
-
-
-def check_version(connection: sqlite3.Connection, path: Path, version: int) -> int:
-    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
-    check_format(found, path, version=version)
     return found
 
 
@@ -177,10 +172,3 @@ def _prepare(connection: sqlite3.Connection, formats: Sequence[str], found: int)
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256;"
         "PRAGMA wal_autocheckpoint = 16; PRAGMA journal_size_limit = 65536"
     )
-
-
-def open_database(path: Path, schema: str, *, version: int) -> sqlite3.Connection:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    connection = sqlite3.connect(path, timeout=2)
-    _prepare(connection, [schema], check_version(connection, path, version))
-    return connection
