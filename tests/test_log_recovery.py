@@ -13,6 +13,7 @@ from log_support import closes, feed, logged, open_log, passage_lines, store
 from support import ROOT, read_csv, refusal, uatr, write_text
 
 from uatr.live.outputs.log_format import FORMATS, Entry, insert
+from uatr.live.outputs.output import Message
 
 PAGE = 4096
 
@@ -78,8 +79,15 @@ def damage(path, seed):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("UATR_TEST_DAMAGES", "12"))))
 def test_damage_stops_no_logging_and_gives_no_wrong_or_doubled_row(tmp_path, seed):
     log = tmp_path / "log"
-    store(log, passage_lines(5))
-    true_windows, true_events = exported(log)
+    with contextlib.closing(open_log(tmp_path / "running")) as running:
+        feed(running, passage_lines(5))
+        running.write(Message({"type": "gap", "start_s": 500, "end_s": 501, "time": None}))
+        running.tick()
+        if seed % 3 == 2:  # as a kill leaves it, with a write-ahead log
+            shutil.copytree(tmp_path / "running", log, ignore=shutil.ignore_patterns("*-shm"))
+    if not log.exists():
+        shutil.copytree(tmp_path / "running", log)
+    true_windows, true_events = exported(tmp_path / "running")
     pages = damage(log / "log.sqlite", seed)
     salvaged = exported(log)
     store(log, passage_lines(2, "next"))

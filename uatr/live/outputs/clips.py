@@ -11,10 +11,9 @@ import soundfile
 
 from uatr.arrays import Floats
 from uatr.runtime.lines import Line
-from uatr.storage import replacing
+from uatr.storage import remove_scratch, replacing
 
 _NAME = re.compile(r"([0-9]{8,})-(?:[0-9]{8}T[0-9]{6}Z|[0-9]+s)-\w{0,40}\.flac")
-_HALF_WRITTEN = re.compile(rf"\.partial-[0-9]+-{_NAME.pattern}")
 _PEAK = 0.5
 _LONGEST_S = 10
 
@@ -35,11 +34,10 @@ class Clips:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        remove_scratch(folder)
         numbers = {}
         for path in folder.glob("*.flac"):
-            if _HALF_WRITTEN.fullmatch(path.name) and path.is_file():
-                path.unlink()
-            elif (name := _NAME.fullmatch(path.name)) and _is_ours(path):
+            if (name := _NAME.fullmatch(path.name)) and _is_ours(path):
                 numbers[path] = int(name[1])
         self._number = max(numbers.values(), default=0)
         self._oldest_first = deque((path, path.stat().st_size) for path in sorted(numbers, key=numbers.__getitem__))

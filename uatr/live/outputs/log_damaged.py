@@ -10,7 +10,7 @@ from uatr.live.outputs.database import damaged_files
 from uatr.live.outputs.log_format import FORMATS, ROUTINE, Entry, insert
 from uatr.live.outputs.log_passages import with_cut_passages_closed
 from uatr.live.outputs.salvage import salvage
-from uatr.storage import replacing
+from uatr.storage import fingerprint, replacing
 
 _FEWEST_TO_HALVE = 100
 
@@ -50,7 +50,7 @@ def thin(path: Path) -> int:
             else:
                 yield entry
 
-    for leftover in path.parent.glob(f".partial-[0-9]*-{path.name}"):
+    for leftover in path.parent.glob(f".partial-*-{fingerprint(path.name)}.*"):  # from a kill in this rewrite
         leftover.unlink()
     with replacing(path) as scratch, closing(sqlite3.connect(scratch)) as connection:
         connection.executescript(
