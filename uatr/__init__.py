@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from uatr.frontend.whole import cochleagram, gammatone_envelope
     from uatr.runtime.classifier import Classifier, WindowResult
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Classifier", "FrontEnd", "UatrError", "WindowResult", "cochleagram", "gammatone_envelope"]
 
 _HOMES = {
