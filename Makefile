@@ -69,10 +69,11 @@ paper: $(ready) ## The paper's tables and figures, in runs/paper: DATA=VTUAD
 test: $(ready) ## Run the tests
 	@$(python) -m pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
-lint: $(ready) ## Run ruff on everything and mypy on the source
+lint: $(ready) ## Run ruff on everything, and mypy and import-linter on the source
 	@$(python) -m ruff check .
 	@$(python) -m ruff format --check .
 	@$(python) -m mypy
+	@$(VENV)/bin/lint-imports --no-cache --no-logo
 
 test-arm: $(ready) ## Run the runner under qemu on three ARM processors
 	@$(python) -m pytest -m arm $(ARGS)

@@ -10,22 +10,22 @@ from pathlib import Path
 
 import numpy as np
 
-from uatr.data.prepare import recordings_at
-from uatr.data.recordings import Recording, read_spans
+from uatr.base.workers import Workers
+from uatr.datasets.recordings import Recording, read_spans
 from uatr.evaluation import robustness
-from uatr.evaluation.compare import Plan, rows_of
-from uatr.evaluation.folds import Fold, run_folds
 from uatr.evaluation.metrics import scores
 from uatr.evaluation.passages import PassageCounts, count_passages
 from uatr.evaluation.predictions import Predictions, from_logits, pooled
 from uatr.evaluation.waveforms import through_runner
-from uatr.parallel import Workers
-from uatr.run import COMPARE, KERAS
+from uatr.features.prepare import recordings_at
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import ModelFile
 from uatr.training.convert import convert
 from uatr.training.networks import branch_masks
 from uatr.training.trained import Trained
+from uatr.workflow.compare import Plan, rows_of
+from uatr.workflow.folds import Fold, run_folds
+from uatr.workflow.run_files import COMPARE, KERAS
 
 
 def exported(fold: Fold, trained: Trained) -> Classifier:

@@ -8,7 +8,7 @@ from pathlib import Path
 import soundfile
 
 from benchmarks.tools import UATR, Bench, Rows, Usage, watched
-from uatr.parallel import cores
+from uatr.base.workers import cores
 
 # One-second clips and a small front end, so that the time is in handling files and the features fit on a disk.
 _TINY_RECIPE = "[front_end]\nwindow_s = 1\nchannels = 8\nsample_rate_hz = 1000\nlines_hz = 0"

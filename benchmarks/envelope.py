@@ -12,8 +12,8 @@ import soxr
 
 import uatr
 from benchmarks import literal
-from uatr.arrays import evenly
 from uatr.audio.files import is_audio, visible_files
+from uatr.base.arrays import evenly
 
 
 def error_db(path: Path) -> np.ndarray:

@@ -4,13 +4,13 @@ import dataclasses
 from functools import partial
 
 from benchmarks.tools import Bench, Rows, against
-from uatr.data.simulator import RATE_HZ
+from uatr.base.timing import median_s
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.whole import first_window
-from uatr.recipe import recipe_from
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import ModelFile
-from uatr.timing import median_s
+from uatr.simulation.simulator import RATE_HZ
+from uatr.workflow.recipe import recipe_from
 
 
 def speed(bench: Bench) -> Rows:

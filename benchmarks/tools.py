@@ -17,10 +17,10 @@ import numpy as np
 import soundfile
 from gammatone.gtgram import gtgram
 
-from uatr.arrays import Floats
-from uatr.data.simulator import CLASSES, RATE_HZ, simulate
-from uatr.defaults import DEMO_RUN
-from uatr.timing import median_s
+from uatr.base.arrays import Floats
+from uatr.base.defaults import DEMO_RUN
+from uatr.base.timing import median_s
+from uatr.simulation.simulator import CLASSES, RATE_HZ, simulate
 
 Rows = Iterator[tuple[str, str, str]]
 """Each is a measure, its result and its target."""

@@ -7,10 +7,10 @@ import time
 from typing import Any
 
 from benchmarks.tools import UATR, Bench, Rows, watched
-from uatr.defaults import DEMO_RUN
-from uatr.parallel import cores
-from uatr.recipe import recipe_from
-from uatr.run import Run
+from uatr.base.defaults import DEMO_RUN
+from uatr.base.workers import cores
+from uatr.workflow.recipe import recipe_from
+from uatr.workflow.run import Run
 
 _STEPS = {"edge": 60, "paper": 3}
 

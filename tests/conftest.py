@@ -10,8 +10,8 @@ import shutil
 import pytest
 from support import QUICK, uatr, write_text
 
-from uatr.data.simulator import write_data_set
 from uatr.runtime.model_file import ModelFile
+from uatr.simulation.simulator import write_data_set
 
 AWKWARD_NAMES = ("background", "=SUM(1;2)", "a/+#$*,é\tb", "../..\\x", "<script>alert(1)</script>")
 

@@ -18,15 +18,15 @@ def write_vtuad_clips(scenario, recordings, missing=()):
                 seconds.append((label, second, water, samples[second * 16000 : (second + 1) * 16000]))
     seconds = [seconds[place] for place in random.permutation(len(seconds))]
     tenth = len(seconds) // 10
-    sides = {
+    partitions = {
         "test": seconds[:tenth],
         "validation": seconds[tenth : 2 * tenth],
         "train": seconds[2 * tenth :] + seconds[-tenth:],
     }
-    for side, clips in sides.items():
+    for partition, clips in partitions.items():
         for index, (label, _, _, samples) in enumerate(clips):
-            write_audio(scenario / side / "audio" / label / f"{index}.wav", samples, subtype="FLOAT")
-        with (scenario / side / "metadata.csv").open("w", newline="") as file:
+            write_audio(scenario / partition / "audio" / label / f"{index}.wav", samples, subtype="FLOAT")
+        with (scenario / partition / "metadata.csv").open("w", newline="") as file:
             file.write(",label,sample_rate,sub_init,file_index,duration_sec,class_code,date,MMSI,t1,c1,p1,sal,sv\n")
             csv.writer(file).writerows(
                 [index, label, 16000, float(second), float(index), *water]

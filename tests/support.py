@@ -20,7 +20,7 @@ import pytest
 import soundfile
 
 from uatr.cli import main
-from uatr.data.simulator import simulate
+from uatr.simulation.simulator import simulate
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

@@ -8,8 +8,8 @@ import pytest
 from conftest import AWKWARD_NAMES
 from support import free_port, noise, read_csv, refusal, scene, uatr, wait_until, write_audio, write_text
 
-from uatr.cells import as_text, from_text
-from uatr.run import Run
+from uatr.base.cells import as_text, from_text
+from uatr.workflow.run import Run
 
 DAY = scene(("background", 20), ("tug", 60), ("background", 40), ("cargo", 28), ("background", 32))
 

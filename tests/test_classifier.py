@@ -11,13 +11,13 @@ import soxr
 from support import ROOT, SHARED, needs_real_audio, noise, scene
 
 from uatr import Classifier, UatrError
-from uatr.data.other_sounds import other_sound
-from uatr.data.simulator import CLASSES
 from uatr.frontend.inputs import network_inputs
-from uatr.run import Run
 from uatr.runtime.health import judge
 from uatr.runtime.model_file import ModelFile
 from uatr.runtime.self_test import check_self_test
+from uatr.simulation.other_sounds import other_sound
+from uatr.simulation.simulator import CLASSES
+from uatr.workflow.run import Run
 
 AUDIO = scene(*((label, 12) for label in CLASSES))
 COUNT = 2.0**-15

@@ -3,11 +3,11 @@ import pytest
 import pywt
 import scipy.fft
 
-from uatr.data.simulator import simulate
-from uatr.evaluation import front_ends
+from uatr.features import front_ends
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.settings import FrontEnd
 from uatr.frontend.stream import FeatureStream
+from uatr.simulation.simulator import simulate
 
 AUDIO = simulate("cargo", 0, 0, 5)
 INNER = slice(30, -30)
@@ -51,7 +51,7 @@ def test_the_morse_transform_is_that_of_ssqueezepy():
 def test_log_mel_and_mfcc_are_those_of_tensorflow_and_librosa():
     import librosa
 
-    from uatr.training import tf
+    from uatr.training.backend import tf
 
     centred = np.pad(AUDIO - AUDIO[:4000].mean(), 56)
     power = librosa.feature.melspectrogram(

@@ -8,7 +8,7 @@ import pytest
 from support import write_text
 from tensorflow.lite.python import schema_py_generated as schema
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.runtime.model_file import ModelFile
 from uatr.training import edge_tpu
 

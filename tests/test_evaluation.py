@@ -6,18 +6,18 @@ import pytest
 from published import SCENARIOS, write_vtuad_clips
 from support import ROOT, SHARED, needs_real_audio, noise, read_csv, read_json, refusal, uatr, write_audio, write_text
 
-from uatr.data.claims import Claim
-from uatr.data.recordings import Recording, Span
-from uatr.data.simulator import simulate
+from uatr.datasets.protocol import EvaluationProtocol
+from uatr.datasets.recordings import Recording, Span
 from uatr.evaluation import figures
-from uatr.evaluation.compare import Plan
 from uatr.evaluation.metrics import scores
 from uatr.evaluation.predictions import Predictions
 from uatr.evaluation.report import Report, Result
 from uatr.evaluation.robustness import with_noise
 from uatr.evaluation.waveforms import samples_of
 from uatr.frontend.whole import first_window
-from uatr.run import Run
+from uatr.simulation.simulator import simulate
+from uatr.workflow.compare import Plan
+from uatr.workflow.run import Run
 
 
 def predictions(labels, said_by_vessel):
@@ -92,7 +92,9 @@ def test_the_report_stands_alone_and_keeps_names_as_text(browser, tmp_path, coun
     found = predictions(
         labels, [(n % count, [n % count] * 5 + [*random.integers(count, size=3)]) for n in range(3 * count)]
     )
-    result = Result("Keras", Claim("window", "random windows", "Why.", True, True, {"a": 3}, False), found, ())
+    result = Result(
+        "Keras", EvaluationProtocol("window", "random windows", "Why.", True, True, {"a": 3}, False), found, ()
+    )
     drawn = {
         "embedding": figures.embedding(
             found.probabilities + random.normal(0, 0.1, found.probabilities.shape), found.truth, labels
@@ -169,9 +171,9 @@ def test_a_plan_with_a_misspelt_key_is_refused_before_any_work(small_set, tmp_pa
 
 @needs_real_audio
 def test_labels_shuffled_between_vessels_score_near_chance(tmp_path):
-    from uatr.evaluation.compare import rows_of
-    from uatr.evaluation.folds import pooled_predictions, run_folds
-    from uatr.parallel import Workers
+    from uatr.base.workers import Workers
+    from uatr.workflow.compare import rows_of
+    from uatr.workflow.folds import pooled_predictions, run_folds
 
     rows = read_csv(SHARED / "shipsear/manifest.csv")
     labels = {row["vessel"]: row["label"] for row in rows}

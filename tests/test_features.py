@@ -9,10 +9,10 @@ import soundfile
 from support import noise, refusal, uatr, wait_until, write_audio, write_files, write_text
 
 from uatr import gammatone_envelope
-from uatr.data.extract import read_shards
-from uatr.recipe import BUILT_IN, FOLDER, changes_in, recipe_from
-from uatr.run import Run
-from uatr.storage import locked
+from uatr.base.storage import locked
+from uatr.features.extract import read_shards
+from uatr.workflow.recipe import BUILT_IN, FOLDER, changes_in, recipe_from
+from uatr.workflow.run import Run
 
 
 def contents(folder):
@@ -21,7 +21,7 @@ def contents(folder):
 
 
 def test_stored_features_are_the_front_ends_and_tensorflow_reads_the_records(tmp_path):
-    from uatr.training import tf
+    from uatr.training.backend import tf
 
     paths = write_files(tmp_path / "data", ["a/1.wav", "b/1.wav"], 70)
     uatr("features", tmp_path / "data", "--run", tmp_path / "run", "--jobs", 1)

@@ -10,10 +10,10 @@ import soundfile
 from published import SCENARIOS, write_vtuad_clips
 from support import SHARED, needs_real_audio, noise, refusal, uatr, write_audio, write_files, write_text
 
-from uatr.data.prepare import recordings_at
-from uatr.data.recordings import read_spans
-from uatr.recipe import recipe_from
-from uatr.run import Run
+from uatr.datasets.recordings import read_spans
+from uatr.features.prepare import recordings_at
+from uatr.workflow.recipe import recipe_from
+from uatr.workflow.run import Run
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_class_folders_with_vessel_folders_name_the_vessels(data):
     )
     run = features(data)
     assert vessels(run) == [("cargo", "cargo/1"), ("cargo", "cargo/2"), ("tug", "ana"), ("tug", "ana"), ("tug", "bo")]
-    assert run.claim([run.split]).title == "unseen vessels"
+    assert run.protocol([run.split]).title == "unseen vessels"
 
 
 def test_nameless_files_that_are_adjacent_in_time_stay_together_and_are_not_called_unseen_vessels(data):
@@ -46,25 +46,25 @@ def test_nameless_files_that_are_adjacent_in_time_stay_together_and_are_not_call
     run = features(data)
     groups = [item.group for item in run.store.recordings]
     assert [groups.index(group) for group in groups] == [0, 0, 0, 3, 4, 4, 6, 7]
-    assert run.claim([run.split]).split == "group"
-    assert "unseen vessels" not in run.claim([run.split]).headline()
+    assert run.protocol([run.split]).split == "group"
+    assert "unseen vessels" not in run.protocol([run.split]).headline()
 
 
 def test_ready_made_sides_are_used_only_when_asked_for_and_marked_if_they_leak(data):
     write_files(
         data,
         [
-            f"{side}/{label}/{label} {name}/{side}.wav"
-            for side in ("train", "val", "test")
+            f"{partition}/{label}/{label} {name}/{partition}.wav"
+            for partition in ("train", "val", "test")
             for label in "ab"
             for name in ("x", "y", "z")
         ],
     )
     run = features(data)
-    assert not run.claim([run.split]).leaks
+    assert not run.protocol([run.split]).leaks
     run = features(data, '[split]\nby = "given"')
     assert {run.store.recordings[piece.recording].name[:4] for piece in run.split.test} == {"test"}
-    assert "LEAKS" in run.claim([run.split]).headline()
+    assert "LEAKS" in run.protocol([run.split]).headline()
 
 
 def test_a_recipe_renames_merges_and_drops_classes(data):
@@ -133,19 +133,19 @@ def test_vtuad_clips_that_two_recordings_could_own_are_not_joined(data):
 
 def test_uniqueship_is_read_once_though_every_fold_lists_it(data):
     rows = {}
-    for number, side in enumerate(("train", "validation", "test")):
+    for number, partition in enumerate(("train", "validation", "test")):
         names = [
             f"audio/{label}/2022041{number}T200340.000Z_2022041{number}T200345.000Z.wav"
             for label in ("tug", "background")
         ]
         write_files(data, names, 5)
-        rows[side] = (
+        rows[partition] = (
             f"tug,../{names[0]},5,16000,2022041{number},31600{number},H1,\nbackground,../{names[1]},5,16000,2022041{number},0,H1,\n"
         )
     for fold in (1, 2):
-        for side, text in rows.items():
+        for partition, text in rows.items():
             write_text(
-                data / f"fold_{fold}/metadata_5s_{side}.csv",
+                data / f"fold_{fold}/metadata_5s_{partition}.csv",
                 f"label,path,duration_sec,sample_rate,date,MMSI,hydrophone,x\n{text}",
             )
     assert vessels(features(data)) == [("background", "")] * 3 + [("tug", f"31600{n}") for n in range(3)]

@@ -16,7 +16,7 @@ from broker import Broker
 from conftest import AWKWARD_NAMES
 from support import LiveRunner, free_port, needs, pcm, runner_refusal, scene, streamed, wait_until, write_text
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.addresses import broker_address
 from uatr.live.outputs.database import damaged_files
 from uatr.live.outputs.mqtt import Mqtt

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from support import QUICK, ROOT, read_csv, refusal, scene, uatr, write_audio, write_text
 
-from uatr.ownership import RECORD, Output, writing
-from uatr.storage import locked
-from uatr.storage import write_text as write_own
+from uatr.base.ownership import RECORD, Output, writing
+from uatr.base.storage import locked
+from uatr.base.storage import write_text as write_own
 
 TABLES = ["windows.csv", "events.csv", "summary.csv"]
 FEATURES = ["run.json", "features.json", "skipped.txt", "split.csv"]

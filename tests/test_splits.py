@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from uatr import UatrError
-from uatr.data.claims import claim_for
-from uatr.data.recordings import Recording, Span
-from uatr.data.shards import Stored
-from uatr.data.splits import make_folds, make_split
-from uatr.data.store import FeatureStore
-from uatr.data.survey import AudioFacts
+from uatr.datasets.facts import AudioFacts
+from uatr.datasets.protocol import protocol_for
+from uatr.datasets.recordings import Recording, Span
+from uatr.datasets.splits import make_folds, make_split
+from uatr.features.shards import Stored
+from uatr.features.store import FeatureStore
 from uatr.frontend.settings import FrontEnd
-from uatr.recipe import recipe_from
+from uatr.workflow.recipe import recipe_from
 
 
 def store_of(rows):
@@ -56,9 +56,9 @@ def test_a_split_is_seeded_and_near_its_shares_with_every_class_on_every_side():
     store = store_of([(label, f"{label}{n}", f"{label}{n}", 2000 + 100 * n) for label in "abc" for n in range(40)])
     split = make_split(store, settings())
     assert split == make_split(store, settings()) != make_split(store, settings(seed=1))
-    for side, share in ((split.train, 0.8), (split.validation, 0.1), (split.test, 0.1)):
-        assert set(store.classes(side)) == {0, 1, 2}
-        assert len(store.windows(side)) / len(store.windows(store.whole())) == pytest.approx(share, abs=0.03)
+    for partition, share in ((split.train, 0.8), (split.validation, 0.1), (split.test, 0.1)):
+        assert set(store.classes(partition)) == {0, 1, 2}
+        assert len(store.windows(partition)) / len(store.windows(store.whole())) == pytest.approx(share, abs=0.03)
 
 
 def test_with_too_few_vessels_the_test_stays_clean_and_the_notes_say_what_was_done():
@@ -73,8 +73,8 @@ def test_with_too_few_vessels_the_test_stays_clean_and_the_notes_say_what_was_do
 def test_a_split_that_leaks_is_marked(by, leaks):
     store = store_of([(label, f"{label}{n % 3}", f"{label}{n}", 4000) for label in "ab" for n in range(12)])
     recipe = recipe_from({"split": {"by": by}})
-    claim = claim_for(store, [make_split(store, recipe.split)], recipe, simulated=False)
-    assert (claim.leaks, "LEAKS" in claim.headline(), claim.indicative) == (leaks, leaks, True)
+    protocol = protocol_for(store, [make_split(store, recipe.split)], recipe, simulated=False)
+    assert (protocol.leaks, "LEAKS" in protocol.headline(), protocol.indicative) == (leaks, leaks, True)
 
 
 @pytest.mark.parametrize("count", [1, 3, 9])

@@ -12,8 +12,8 @@ import pytest
 from support import ROOT, of_type, read_csv, streamed, uatr
 
 from uatr import Classifier, UatrError
-from uatr.run import Run
 from uatr.runtime.self_test import check_self_test
+from uatr.workflow.run import Run
 
 
 @pytest.fixture(params=sorted(ROOT.glob("tests/stored/*.zip")), ids=lambda path: path.stem)

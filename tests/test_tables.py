@@ -3,8 +3,8 @@ import pytest
 from support import write_files, write_text
 
 from uatr import UatrError
-from uatr.data.prepare import recordings_at
-from uatr.recipe import recipe_from
+from uatr.features.prepare import recordings_at
+from uatr.workflow.recipe import recipe_from
 
 CLEAN = [("Cargo/a.wav", "cargo", "señora", 1.5), ("tug/b c.wav", "tug", "7", 0.0)]
 AS_SAVED = {

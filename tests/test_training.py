@@ -7,16 +7,17 @@ import pytest
 from support import QUICK, of_type, read_json, refusal, scene, streamed, uatr, wait_until, write_audio, write_text
 
 from uatr import Classifier, UatrError
-from uatr.data.store import Piece
-from uatr.model_record import read_record
-from uatr.recipe import recipe_from
-from uatr.run import Run
-from uatr.training import convert, tf
+from uatr.datasets.catalogue import Piece
+from uatr.training import convert
 from uatr.training.augment import Augmenter
+from uatr.training.backend import tf
 from uatr.training.calibrate import calibrate
 from uatr.training.edge_tpu import COMPILER, broken_rules, compile_for_edge_tpu
+from uatr.training.record import read_record
 from uatr.training.sampler import Sampler
 from uatr.training.trained import Trained
+from uatr.workflow.recipe import recipe_from
+from uatr.workflow.run import Run
 
 
 def test_classes_are_drawn_equally_however_much_audio_each_has(quick_run):
@@ -144,7 +145,7 @@ def test_training_on_keeps_what_was_learnt_and_adds_a_class(demo, quick_run, tmp
     np.testing.assert_allclose(new_kernel[:, 1], old_kernel[:, 0], atol=1e-4)
     np.testing.assert_allclose(new.network.get_weights()[0], old.network.get_weights()[0], atol=1e-4)
     run = Run.open(quick_run)
-    assert run.claim([run.split]).leaks  # the demo has heard vessels of these names
+    assert run.protocol([run.split]).leaks  # the demo has heard vessels of these names
     uatr("features", "--run", quick_run, "--recipe", "paper", "--jobs", 1)
     assert "another [front_end]" in refusal("train", "--run", quick_run, "--from", demo)
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from uatr.errors import UatrError
+    from uatr.base.errors import UatrError
     from uatr.frontend.settings import FrontEnd
     from uatr.frontend.whole import cochleagram, gammatone_envelope
     from uatr.runtime.classifier import Classifier, WindowResult

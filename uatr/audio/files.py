@@ -9,11 +9,11 @@ from typing import Literal, Self
 
 import soundfile
 
-from uatr.arrays import Floats
 from uatr.audio.resample import check_rate
 from uatr.audio.riff import open_understated
 from uatr.audio.samples import as_samples
-from uatr.errors import UatrError
+from uatr.base.arrays import Floats
+from uatr.base.errors import UatrError
 
 log = logging.getLogger(__name__)
 

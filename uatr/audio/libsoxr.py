@@ -7,8 +7,8 @@ from ctypes import POINTER, c_char_p, c_double, c_size_t, c_uint, c_void_p
 
 import numpy as np
 
-from uatr.arrays import Floats
-from uatr.errors import UatrError
+from uatr.base.arrays import Floats
+from uatr.base.errors import UatrError
 
 try:
     _library = ctypes.CDLL("libsoxr.so.0")

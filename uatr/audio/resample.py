@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from uatr.arrays import Floats
-from uatr.errors import UatrError
+from uatr.base.arrays import Floats
+from uatr.base.errors import UatrError
 
 try:
     from soxr import ResampleStream

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uatr.arrays import Floats
-from uatr.errors import UatrError
+from uatr.base.arrays import Floats
+from uatr.base.errors import UatrError
 
 
 def one_channel(samples: ArrayLike) -> np.ndarray:

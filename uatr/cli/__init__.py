@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import uatr
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 
 COMMANDS = (
     "demo",

@@ -17,8 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from uatr.archive.analyze import Options, analyze
     from uatr.live.start import load_checked
+    from uatr.survey.analyze import Options, analyze
 
     chosen = Options(arguments.hop, arguments.channel, arguments.zone, arguments.pictures)
     summary = analyze(

@@ -14,10 +14,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from uatr.base.text import table
     from uatr.live.start import load_checked
     from uatr.live.status import memory_mb
     from uatr.runtime.stage_times import stage_times
-    from uatr.text import table
 
     times = stage_times(load_checked(arguments.model), arguments.rate, arguments.hop)
     rows = [[stage, f"{1000 * seconds:.3f}", f"{seconds:.2%}"] for stage, seconds in times.items()]

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from uatr.base.commands import stages
+from uatr.base.errors import UatrError
 from uatr.cli import options
-from uatr.commands import stages
-from uatr.errors import UatrError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,11 +18,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from uatr.evaluation.compare import Plan, results_of, rows_of
-    from uatr.evaluation.comparison_tables import comparison_outputs, write_comparison
-    from uatr.ownership import writing
-    from uatr.run import Request
-    from uatr.run_files import COMPARE
+    from uatr.base.ownership import writing
+    from uatr.workflow.compare import Plan, results_of, rows_of
+    from uatr.workflow.comparison_tables import comparison_outputs, write_comparison
+    from uatr.workflow.run import Request
+    from uatr.workflow.run_files import COMPARE
 
     plan = Plan.read(arguments.plan) if arguments.plan else Plan()
     request = None if arguments.data else Request.read(arguments.run)

@@ -12,17 +12,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from uatr.evaluation.folds import cross_validate
-    from uatr.run import Run
-    from uatr.run_files import FOLDING, SCORES, STARTING, TRAINING, writing_run
-    from uatr.stages.train import train
+    from uatr.evaluation.report_files import SCORES
+    from uatr.workflow.folds import cross_validate
+    from uatr.workflow.run import Run
+    from uatr.workflow.run_files import FOLDING, STARTING, TRAINING, writing_run
+    from uatr.workflow.train import train
 
     opened = Run.open(arguments.run)
     with writing_run(opened.folder, FOLDING | TRAINING | STARTING | SCORES):
         cross_validate(opened, arguments.folds, options.workers(arguments))
     train(opened, None)  # the report also describes the run's own model
 
-    from uatr.evaluation.evaluate import evaluate
+    from uatr.workflow.evaluate import evaluate
 
     with writing_run(opened.folder, SCORES):
         print(evaluate(opened).summary(opened.folder))

@@ -3,10 +3,10 @@
 import logging
 from argparse import ArgumentParser, Namespace
 
+from uatr.base.commands import stages
+from uatr.base.defaults import DEMO_RUN
+from uatr.base.errors import UatrError
 from uatr.cli import dispatch, options
-from uatr.commands import stages
-from uatr.defaults import DEMO_RUN
-from uatr.errors import UatrError
 
 log = logging.getLogger(__name__)
 
@@ -19,10 +19,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import numpy as np
 
-    from uatr.data.simulator import simulate, simulated_wav, write_wav
-    from uatr.recipe import FOLDER
-    from uatr.run import Request
-    from uatr.run_files import EXPORTING, SCORES, STARTING, TFLITE, TRAINING, require_ours, writing_run
+    from uatr.evaluation.report_files import SCORES
+    from uatr.simulation.simulator import simulate, simulated_wav, write_wav
+    from uatr.workflow.recipe import FOLDER
+    from uatr.workflow.run import Request
+    from uatr.workflow.run_files import EXPORTING, STARTING, TFLITE, TRAINING, require_ours, writing_run
 
     folder = arguments.run
     if (request := Request.read(folder)) and request.data:

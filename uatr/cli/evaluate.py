@@ -13,13 +13,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from uatr.run import Run
-    from uatr.run_files import SCORES, writing_run
+    from uatr.evaluation.report_files import SCORES
+    from uatr.workflow.run import Run
+    from uatr.workflow.run_files import writing_run
 
     opened = Run.open(arguments.run)
     with writing_run(opened.folder, SCORES):
         log.info("Loading %s.", opened.trained())  # which refuses before TensorFlow is loaded
 
-        from uatr.evaluation.evaluate import evaluate
+        from uatr.workflow.evaluate import evaluate
 
         print(evaluate(opened).summary(opened.folder))

@@ -13,9 +13,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from uatr.run import Run
-    from uatr.run_files import EXPORTING, FINAL, within, writing_run
-    from uatr.stages.export import export
+    from uatr.workflow.export import export
+    from uatr.workflow.run import Run
+    from uatr.workflow.run_files import EXPORTING, FINAL, within, writing_run
 
     opened = Run.open(arguments.run)
     with writing_run(opened.folder, within(FINAL, EXPORTING) if arguments.final else EXPORTING):

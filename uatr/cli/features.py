@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from uatr.stages.features import make_features, requested
+    from uatr.workflow.features import make_features, requested
 
     request = requested(arguments.run, arguments.data or arguments.named_data, arguments.recipe, arguments.channel)
     print(make_features(arguments.run, request, options.workers(arguments)))

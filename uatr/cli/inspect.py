@@ -16,15 +16,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from uatr.data import review
-    from uatr.data.prepare import recordings_at, survey_set
-    from uatr.recipe import changes_in, recipe_from
-    from uatr.text import printable
+    from uatr.base.text import printable
+    from uatr.datasets import checks
+    from uatr.features.prepare import recordings_at, scan_set
+    from uatr.workflow.recipe import changes_in, recipe_from
 
     recipe = recipe_from(changes_in(arguments.recipe), arguments.recipe)
     data = recordings_at(arguments.data, recipe)
-    surveyed, skipped = survey_set(data, recipe, arguments.channel, options.workers(arguments))
-    classes, warnings = review.summarise(surveyed), [*data.warnings, *review.warnings(surveyed, recipe)]
+    scanned, skipped = scan_set(data, recipe, arguments.channel, options.workers(arguments))
+    classes, warnings = checks.summarise(scanned), [*data.warnings, *checks.warnings(scanned, recipe)]
     if empty := sorted({item.label for item in data.recordings} - classes.keys()):
         warnings.append(f"No usable recording is left in {', '.join(empty)}.")
     if arguments.json:
@@ -33,6 +33,6 @@ def run(arguments: Namespace) -> None:
             json.dumps({"layout": data.layout, "classes": by_class, "warnings": warnings, "skipped": skipped}, indent=1)
         )
         return
-    print(f"Layout: {data.layout}{' (simulated)' * data.simulated}\n{review.summary_table(classes)}")
+    print(f"Layout: {data.layout}{' (simulated)' * data.simulated}\n{checks.summary_table(classes)}")
     for line in [*(f"skipped: {fault}" for fault in skipped), *(f"warning: {warning}" for warning in warnings)]:
         print(printable(line))

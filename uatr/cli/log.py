@@ -12,9 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from uatr.archive.from_log import export_log
-    from uatr.archive.outputs import LOG_OUTPUTS
-    from uatr.ownership import writing
+    from uatr.base.ownership import writing
+    from uatr.survey.from_log import export_log
+    from uatr.survey.outputs import LOG_OUTPUTS
 
     with writing(arguments.output, "`uatr log`", LOG_OUTPUTS):
         summary = export_log(arguments.log, arguments.output, arguments.zone)

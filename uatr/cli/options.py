@@ -7,11 +7,11 @@ from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from uatr.defaults import DEFAULT_MODEL, DEFAULT_RUN
-from uatr.errors import UatrError
+from uatr.base.defaults import DEFAULT_MODEL, DEFAULT_RUN
+from uatr.base.errors import UatrError
 
 if TYPE_CHECKING:
-    from uatr.parallel import Workers
+    from uatr.base.workers import Workers
 
 
 def path(text: str) -> Path:
@@ -89,6 +89,6 @@ def add_workers(parser: ArgumentParser) -> None:
 
 
 def workers(arguments: Namespace) -> "Workers":
-    from uatr.parallel import Workers
+    from uatr.base.workers import Workers
 
     return Workers(arguments.jobs, arguments.scheduler)

@@ -15,13 +15,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from uatr.data.prepare import recordings_at
-    from uatr.errors import UatrError
+    from uatr.base.errors import UatrError
+    from uatr.base.ownership import writing
     from uatr.evaluation.other_set import score_other_set
+    from uatr.evaluation.report_files import SCORES
+    from uatr.features.prepare import recordings_at
     from uatr.live.start import load_checked
-    from uatr.ownership import writing
-    from uatr.recipe import changes_in, recipe_from
-    from uatr.run_files import REQUEST, SCORES, is_request
+    from uatr.workflow.recipe import changes_in, recipe_from
+    from uatr.workflow.run_files import REQUEST, is_request
 
     if is_request(arguments.output / REQUEST):
         raise UatrError(f"{arguments.output} is a run folder, with a report of its own.", "Name another --output.")

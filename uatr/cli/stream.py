@@ -5,9 +5,9 @@ import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from datetime import date
 
+from uatr.base.settings import from_table, read_toml
 from uatr.cli import options
 from uatr.live.settings import SECRETS, RunnerSettings
-from uatr.settings import from_table, read_toml
 
 _OPTIONS = (
     ("--model", str, "FILE", "the exported model"),

@@ -15,8 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from uatr.run import Run
-    from uatr.stages.train import train, train_final
+    from uatr.workflow.run import Run
+    from uatr.workflow.train import train, train_final
 
     opened = Run.open(arguments.run)
     if arguments.final:

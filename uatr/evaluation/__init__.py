@@ -1,1 +1,1 @@
-"""Scores, and the report on them."""
+"""Scores, and the report on a model. Nothing here trains."""

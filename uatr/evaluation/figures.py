@@ -8,12 +8,12 @@ import numpy as np
 from sklearn import metrics
 from sklearn.manifold import TSNE
 
-from uatr.arrays import Floats
-from uatr.drawing import colour, draw_cochleagram, new_figure, short, svg_of
+from uatr.base.arrays import Floats
+from uatr.base.labels import NO_SIGNAL
 from uatr.evaluation.metrics import reliability
 from uatr.evaluation.predictions import Predictions
-from uatr.labels import NO_SIGNAL
-from uatr.model_record import ModelRecord
+from uatr.survey.drawing import colour, draw_cochleagram, new_figure, short, svg_of
+from uatr.training.record import ModelRecord
 
 _WIDTH = 9
 _HALF = 4.6, 3.6

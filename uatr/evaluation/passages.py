@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from uatr.arrays import evenly
-from uatr.data.store import FeatureStore, Piece
+from uatr.base.arrays import evenly
+from uatr.datasets.catalogue import Piece
 from uatr.evaluation.waveforms import samples_of
+from uatr.features.store import FeatureStore
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.events import ARRIVE_S, Event, EventTracker
 
@@ -79,7 +80,7 @@ def count_passages(
     rate_hz = store.settings.sample_rate_hz
     stream, tracker = classifier.stream(rate_hz, hop_s=HOP_S), EventTracker(classifier.card, HOP_S)
     truth, labels, position_s = [], [], 0.0
-    heard: list[tuple[Event, float]] = []
+    announced: list[tuple[Event, float]] = []
     for piece, is_vessel in _spliced(store, test, classifier.card.no_vessel):
         samples = samples_of(store, piece, channel)
         start_s, position_s = position_s, position_s + len(samples) / rate_hz
@@ -89,10 +90,10 @@ def count_passages(
             counts.background_s += position_s - start_s
         for window in stream.push(samples):
             labels.append(window.label)
-            heard += [(event, window.end_s) for event in tracker.push(window)]
-    heard += [(event, position_s) for event in tracker.finish()]
-    announced_s = {event.number: at_s for event, at_s in heard if event.state == "open"}
-    events = [event for event, _ in heard if event.state == "close"]
+            announced += [(event, window.end_s) for event in tracker.push(window)]
+    announced += [(event, position_s) for event in tracker.finish()]
+    announced_s = {event.number: at_s for event, at_s in announced if event.state == "open"}
+    events = [event for event, _ in announced if event.state == "close"]
 
     def shared_s(event: Event, start_s: float, end_s: float) -> float:
         return min(event.end_s, end_s) - max(event.start_s, start_s)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from uatr.arrays import Floats
-from uatr.data.recordings import Recording
-from uatr.data.store import FeatureStore, Piece
-from uatr.labels import UNKNOWN
+from uatr.base.arrays import Floats
+from uatr.base.labels import UNKNOWN
+from uatr.datasets.catalogue import Piece
+from uatr.datasets.recordings import Recording
+from uatr.features.store import FeatureStore
 from uatr.runtime.classifier import WindowResult
 from uatr.runtime.decision import Calibration
 

@@ -9,13 +9,13 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from uatr.data.claims import Claim
+from uatr.base.storage import write_json, write_text
+from uatr.base.text import percent
+from uatr.datasets.protocol import EvaluationProtocol
 from uatr.evaluation import figures
 from uatr.evaluation.metrics import scores_at_both_levels
 from uatr.evaluation.predictions import Predictions
-from uatr.run_files import FORMAT, METRICS, REPORT
-from uatr.storage import write_json, write_text
-from uatr.text import percent
+from uatr.evaluation.report_files import FORMAT, METRICS, REPORT
 
 _MISTAKES = 12
 
@@ -23,18 +23,18 @@ _MISTAKES = 12
 class Result:
     """One model's predictions on one test, with what they may be said to show."""
 
-    def __init__(self, name: str, claim: Claim, found: Predictions, no_vessel: tuple[str, ...]) -> None:
-        self.name, self.claim, self.found = name, claim, found
+    def __init__(self, name: str, protocol: EvaluationProtocol, found: Predictions, no_vessel: tuple[str, ...]) -> None:
+        self.name, self.protocol, self.found = name, protocol, found
         self.scores = scores_at_both_levels(found, no_vessel)
 
     def as_json(self) -> dict[str, Any]:
-        return {**dataclasses.asdict(self.claim), **self.scores}
+        return {**dataclasses.asdict(self.protocol), **self.scores}
 
     def __str__(self) -> str:
         interval = (self.scores["intervals"] or {}).get("balanced_accuracy")
         spread = f" ({percent(interval[0])} to {percent(interval[1])})" if interval else ""
         return (
-            f"{self.name}, {self.claim.headline()}: balanced accuracy {percent(self.scores['balanced_accuracy'])}"
+            f"{self.name}, {self.protocol.headline()}: balanced accuracy {percent(self.scores['balanced_accuracy'])}"
             f"{spread}, accuracy {percent(self.scores['accuracy'])}, over {self.scores['count']} windows"
         )
 
@@ -49,7 +49,7 @@ class Report:
     figures: dict[str, str] = field(default_factory=dict)
 
     def summary(self, folder: Path) -> str:
-        lead = self.results[0].claim
+        lead = self.results[0].protocol
         return "\n".join([*map(str, self.results), lead.explanation, *self.notes, f"The report is {folder / REPORT}."])
 
     def write(self, folder: Path, main: Result) -> None:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from uatr.arrays import Floats, evenly
 from uatr.audio.resample import Resampler
-from uatr.data.store import FeatureStore, Piece
-from uatr.evaluation.front_ends import bank_for
+from uatr.base.arrays import Floats, evenly
+from uatr.datasets.catalogue import Piece
 from uatr.evaluation.metrics import balanced_accuracy
 from uatr.evaluation.predictions import Predictions, from_logits
 from uatr.evaluation.waveforms import samples_of
+from uatr.features.front_ends import bank_for
+from uatr.features.store import FeatureStore
 from uatr.frontend.whole import first_window
 from uatr.training.trained import Trained
 

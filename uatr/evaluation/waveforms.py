@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from uatr.arrays import Floats
 from uatr.audio.files import seconds_of
 from uatr.audio.resample import Resampler
-from uatr.data.recordings import Span, read_spans
-from uatr.data.store import FeatureStore, Piece
+from uatr.base.arrays import Floats
+from uatr.base.progress import progress_bar
+from uatr.datasets.catalogue import Piece
+from uatr.datasets.recordings import Span, read_spans
 from uatr.evaluation.predictions import Predictions, from_results
-from uatr.progress import progress_bar
+from uatr.features.store import FeatureStore
 from uatr.runtime.classifier import Classifier
 
 

@@ -16,7 +16,7 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from uatr.arrays import Floats, strided, unbuffered
+from uatr.base.arrays import Floats, strided, unbuffered
 from uatr.frontend.bands import Band, plan_bands
 from uatr.frontend.erb import Hertz, bandwidth_hz, centre_frequencies_hz, gammatone_response, highpass_response
 from uatr.frontend.settings import FrontEnd

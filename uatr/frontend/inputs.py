@@ -9,7 +9,7 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from uatr.arrays import Floats
+from uatr.base.arrays import Floats
 from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, Streams
 from uatr.frontend.settings import FrontEnd
 
@@ -33,7 +33,7 @@ def compress(envelope: Floats, alpha: float) -> Floats:
     return scaled
 
 
-def parted(image: Floats) -> dict[str, Floats]:
+def texture_and_profile(image: Floats) -> dict[str, Floats]:
     """A cochleagram less each channel's mean, and [channel, 2] of those means and the deviations about them.
 
     Range, depth and the recorder colour the mean but leave the rest alone. Apart, each also fills int8's range.
@@ -74,7 +74,7 @@ def network_inputs(window: Streams, settings: FrontEnd) -> dict[str, Floats]:
     image = compress(envelope, settings.alpha)
     if settings.kind == "mfcc":  # all the coefficients are kept, so nothing is lost
         image = scipy.fft.dct(image, norm="ortho")
-    inputs = parted(image) if settings.texture else {"cochleagram": image[..., None]}
+    inputs = texture_and_profile(image) if settings.texture else {"cochleagram": image[..., None]}
     if settings.modulation:
         inputs["modulation"] = modulation_spectrum(envelope)
     if settings.lines_hz:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from uatr.settings import require, require_range
+from uatr.base.settings import require, require_range
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from uatr.arrays import NO_SAMPLES, Floats, Tape, pushed, strided
 from uatr.audio.resample import Resampler
+from uatr.base.arrays import NO_SAMPLES, Floats, Tape, pushed, strided
 from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, Streams, gammatone_bank
 from uatr.frontend.settings import FrontEnd
 

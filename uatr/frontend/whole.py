@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uatr.arrays import Floats
 from uatr.audio.samples import as_samples, one_channel
-from uatr.errors import UatrError
+from uatr.base.arrays import Floats
+from uatr.base.errors import UatrError
 from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.frontend.inputs import compress
 from uatr.frontend.settings import FrontEnd

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from uatr.arrays import Tape
+from uatr.base.arrays import Tape
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.settings import FrontEnd
 from uatr.frontend.stream import frames_per_row

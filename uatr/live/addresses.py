@@ -4,8 +4,8 @@ import ipaddress
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from uatr.errors import UatrError
-from uatr.text import printable
+from uatr.base.errors import UatrError
+from uatr.base.text import printable
 
 _MAX_PREFIX_LETTERS = 1000
 

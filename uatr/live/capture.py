@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.cards import open_card
 from uatr.live.cards.card import Unavailable
 

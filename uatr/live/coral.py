@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.children import start_module
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import ModelFile

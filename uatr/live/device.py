@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uatr.audio.samples import as_samples
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live import capture
 from uatr.live.cards.card import READ_S
 from uatr.live.children import start_module

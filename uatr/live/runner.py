@@ -7,8 +7,8 @@ from contextlib import closing
 
 import numpy as np
 
-from uatr.arrays import Floats
 from uatr.audio.stamps import iso_time
+from uatr.base.arrays import Floats
 from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.live.capture import steady_s
 from uatr.live.clock import boot_id
@@ -47,7 +47,7 @@ class Runner:
         self._tally = Tally()
         self._status_at_s = 0.0
         self._problem = ""
-        self._heard_s = self._fed_watchdog_s = steady_s()
+        self._arrived_s = self._fed_watchdog_s = steady_s()
         self.windows = 0
 
     def run(self, stop: threading.Event) -> None:
@@ -79,7 +79,7 @@ class Runner:
             )
             self._stream.listener = self._keep_sound if self._outputs.wants_sound else None
         self._position_s += len(samples) / rate_hz
-        self._heard_s = steady_s()
+        self._arrived_s = steady_s()
         self._report(self._stream.push(samples))
 
     def _skip(self, gap: Gap) -> None:
@@ -119,7 +119,7 @@ class Runner:
             self._send(event_line(event, self._source.unix_time), clip)
 
     def _outage_s(self) -> float:
-        return steady_s() - self._heard_s if self._source.problem and self._settings.device else 0.0
+        return steady_s() - self._arrived_s if self._source.problem and self._settings.device else 0.0
 
     def _housekeep(self) -> None:
         now_s, interval_s = steady_s(), self._settings.status_interval

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from uatr.defaults import DEFAULT_MODEL
-from uatr.errors import UatrError
-from uatr.settings import require, require_range
+from uatr.base.defaults import DEFAULT_MODEL
+from uatr.base.errors import UatrError
+from uatr.base.settings import require, require_range
 
 SECRETS = ("mqtt_username", "mqtt_password", "page_token")
 # Far enough inside the calendar's own limits that no recording, in any zone, runs off either end.

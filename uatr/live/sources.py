@@ -8,12 +8,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from uatr.arrays import Floats
 from uatr.audio.files import AudioFile
 from uatr.audio.resample import check_rate
 from uatr.audio.samples import as_samples
 from uatr.audio.stamps import start_time
-from uatr.errors import UatrError
+from uatr.base.arrays import Floats
+from uatr.base.errors import UatrError
 from uatr.live.capture import steady_s
 from uatr.live.clock import StreamClock
 
@@ -71,10 +71,10 @@ class PipeSource:
         self._clock = StreamClock(trusted=True) if live else None
 
     def items(self) -> Generator[Audio | Gap | None]:
-        held, count, heard_s = b"", 0, steady_s()
+        held, count, arrived_s = b"", 0, steady_s()
         while True:
             if not select.select([0], [], [], IDLE_S)[0]:
-                self.problem = "nothing is arriving on standard input" if steady_s() - heard_s > 5 else ""
+                self.problem = "nothing is arriving on standard input" if steady_s() - arrived_s > 5 else ""
                 yield None
                 continue
             if not (data := os.read(0, 1 << 18)):
@@ -84,12 +84,12 @@ class PipeSource:
                     "Standard input holds an audio file, not raw samples.",
                     "Use --input FILE, or have the writer send raw audio (arecord -t raw -f S16_LE).",
                 )
-            data, heard_s, self.problem = held + data, steady_s(), ""
+            data, arrived_s, self.problem = held + data, steady_s(), ""
             held = data[len(data) & ~1 :]
             samples = as_samples(np.frombuffer(data, "<i2", len(data) // 2))
             count += len(samples)
             if self._clock:
-                self._clock.observe(count / self._rate_hz, heard_s)
+                self._clock.observe(count / self._rate_hz, arrived_s)
             yield Audio(samples, self._rate_hz)
 
     def unix_time(self, stream_s: float) -> float | None:

@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.libraries import missing_libraries
 from uatr.live.outputs import open_outputs
 from uatr.live.runner import Runner

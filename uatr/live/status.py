@@ -6,7 +6,7 @@ import resource
 import time
 from pathlib import Path
 
-from uatr.labels import NO_SIGNAL, UNKNOWN
+from uatr.base.labels import NO_SIGNAL, UNKNOWN
 from uatr.live.capture import steady_s
 from uatr.runtime.classifier import WindowResult
 from uatr.runtime.lines import Line

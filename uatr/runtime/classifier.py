@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uatr.arrays import NO_SAMPLES, Floats, pushed
 from uatr.audio.samples import as_samples
-from uatr.errors import UatrError
+from uatr.base.arrays import NO_SAMPLES, Floats, pushed
+from uatr.base.errors import UatrError
+from uatr.base.labels import NO_SIGNAL, UNKNOWN
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.stream import FeatureStream, stream_names
 from uatr.frontend.whole import in_pieces
 from uatr.frontend.windows import WindowCutter
-from uatr.labels import NO_SIGNAL, UNKNOWN
 from uatr.runtime.health import HEALTH, HealthMonitor
 from uatr.runtime.model_file import ModelFile
 from uatr.runtime.network import Network

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from uatr.arrays import Floats
+from uatr.base.arrays import Floats
 
 
 @dataclass(frozen=True)

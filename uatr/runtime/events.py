@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from uatr.labels import NO_SIGNAL, UNKNOWN
+from uatr.base.labels import NO_SIGNAL, UNKNOWN
 from uatr.runtime.classifier import WindowResult
 from uatr.runtime.model_file import ModelCard
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import scipy.fft
 
-from uatr.arrays import Floats, Tape
+from uatr.base.arrays import Floats, Tape
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.settings import FrontEnd
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from uatr.commands import stages
-from uatr.errors import UatrError
+from uatr.base.commands import stages
+from uatr.base.errors import UatrError
+from uatr.base.settings import from_table
+from uatr.base.storage import parse_json
 from uatr.frontend.settings import FrontEnd
 from uatr.runtime.decision import Calibration
-from uatr.settings import from_table
-from uatr.storage import parse_json
 
 FORMAT = 2
 """Format 1 has the same keys. Its self-test is from a filter bank that sampled the envelopes at other rates."""

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from uatr.arrays import Floats
-from uatr.errors import UatrError
-from uatr.quiet import quiet
+from uatr.base.arrays import Floats
+from uatr.base.errors import UatrError
+from uatr.base.quiet import quiet
 
 EDGE_TPU_LIBRARY = "libedgetpu.so.1"
 

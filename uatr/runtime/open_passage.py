@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from uatr.audio.stamps import iso_time
-from uatr.labels import NO_SIGNAL
+from uatr.base.labels import NO_SIGNAL
 from uatr.runtime.lines import Line
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.whole import first_window
 from uatr.runtime.classifier import Classifier

@@ -3,12 +3,12 @@
 import numpy as np
 
 from uatr.audio.resample import Resampler
+from uatr.base.timing import median_s
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.stream import FeatureStream
 from uatr.frontend.whole import first_window
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.health import HealthMonitor
-from uatr.timing import median_s
 
 _SECONDS = 10
 

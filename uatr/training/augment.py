@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from uatr.arrays import Floats
-from uatr.evaluation.front_ends import centres_hz
+from uatr.base.arrays import Floats
+from uatr.features.front_ends import centres_hz
 from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, Streams
-from uatr.recipe import Recipe
+from uatr.training.settings import Recipe
 
 Random = np.random.Generator
 _NARROW_SHARE = 0.25

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from uatr.arrays import Floats
-from uatr.recipe import Recipe
+from uatr.base.arrays import Floats
 from uatr.runtime.decision import Calibration, strangeness
+from uatr.training.settings import Recipe
 
 # A few held-out vessels that happen to be easy, or hard, must not drive the temperature to an extreme.
 _PRIOR = 0.1

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from uatr.model_record import Epoch
-from uatr.run_files import CHECKPOINT_FORMAT
+from uatr.base.storage import replacing
 from uatr.runtime.decision import Calibration
-from uatr.storage import replacing
+from uatr.training.record import Epoch
+
+FORMAT = 1
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Progress:
     def save(self, path: Path) -> None:
         history = [dataclasses.astuple(epoch) for epoch in self.history]
         head = [
-            CHECKPOINT_FORMAT,
+            FORMAT,
             self.stamp,
             history,
             self.best_epoch,
@@ -47,7 +48,7 @@ class Progress:
         except (OSError, EOFError, ValueError, zipfile.BadZipFile):
             return cls(stamp)
         version, found, history, best_epoch, calibration, count = json.loads(head.item())
-        if (version, found) != (CHECKPOINT_FORMAT, stamp):
+        if (version, found) != (FORMAT, stamp):
             return cls(stamp)
         epochs = [Epoch(*epoch) for epoch in history]
         return cls(stamp, epochs, best_epoch, Calibration.from_json(calibration), arrays[:count], arrays[count:])

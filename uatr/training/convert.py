@@ -7,20 +7,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
-import tensorflow as tf
 
 import uatr
-from uatr.arrays import evenly
-from uatr.commands import stages
-from uatr.data.store import FeatureStore, Piece
-from uatr.errors import UatrError
+from uatr.base.arrays import evenly
+from uatr.base.commands import stages
+from uatr.base.errors import UatrError
+from uatr.base.quiet import quiet
+from uatr.datasets.catalogue import Piece
+from uatr.features.store import FeatureStore
 from uatr.frontend.inputs import network_inputs
-from uatr.quiet import quiet
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import ModelCard, ModelFile
 from uatr.runtime.self_test import run_self_test
+from uatr.training.backend import keras, tf
 from uatr.training.sampler import Inputs, Sampler
 from uatr.training.trained import Trained
 

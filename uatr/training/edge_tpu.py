@@ -6,10 +6,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tensorflow.lite.python import schema_py_generated as schema
-
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.coral import EDGE_TPU_OPERATION
+from uatr.training.backend import tflite_schema as schema
 
 log = logging.getLogger(__name__)
 

@@ -11,23 +11,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import keras
-import tensorflow as tf
-
-from uatr.arrays import evenly
-from uatr.data.claims import heard_in
-from uatr.data.splits import Split
-from uatr.data.store import FeatureStore
-from uatr.errors import UatrError
-from uatr.model_record import Epoch, ModelRecord
-from uatr.progress import progress_bar
-from uatr.recipe import Recipe
+from uatr.base.arrays import evenly
+from uatr.base.errors import UatrError
+from uatr.base.progress import progress_bar
+from uatr.base.storage import fingerprint
+from uatr.datasets.protocol import training_fingerprints
+from uatr.datasets.splits import Split
+from uatr.features.store import FeatureStore
 from uatr.runtime.decision import Calibration
-from uatr.storage import fingerprint
+from uatr.training.backend import keras, tf
 from uatr.training.calibrate import balanced_loss, balanced_weights, calibrate
 from uatr.training.checkpoint import Progress
 from uatr.training.networks import branch_by_branch, build_network
+from uatr.training.record import Epoch, ModelRecord
 from uatr.training.sampler import Sampler, batches
+from uatr.training.settings import Recipe
 from uatr.training.trained import Scorer, Trained
 from uatr.training.transfer import transfer
 
@@ -45,7 +43,7 @@ class Job:
     simulated: bool = False
     start: Trained | None = None
     """A model to train on from."""
-    settled: tuple[int, Calibration] | None = None
+    from_folds: tuple[int, Calibration] | None = None
     """The best epoch and the calibration, where they are known already and there is no validation side."""
 
 
@@ -71,13 +69,15 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
         trainer = compiled_trainer(network, recipe, steps)
 
     earlier = job.start.record if job.start else None
-    progress = Progress.resumed(job.checkpoint, fingerprint(job.stamp, job.settled, earlier and earlier.weights))
+    progress = Progress.resumed(job.checkpoint, fingerprint(job.stamp, job.from_folds, earlier and earlier.weights))
     done, epochs = len(progress.history), settings.epochs + settings.refit_epochs
     if done and verbose:
         log.info("Resuming after epoch %d.", done)
     # In a log, the line for each epoch is progress enough.
     with progress_bar("training", epochs * steps, initial=done * steps, disable=None if verbose else True) as bar:
-        keeper = _Keeper(job, network, [*trainer.variables, *trainer.optimizer.variables], progress, bar, verbose)
+        callback = _EpochCallback(
+            job, network, [*trainer.variables, *trainer.optimizer.variables], progress, bar, verbose
+        )
         if done < epochs:
             data = batches(samplers, done * steps, settings.epochs * steps)
             trainer.fit(
@@ -85,7 +85,7 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
                 steps_per_epoch=steps,
                 initial_epoch=done,
                 epochs=epochs,
-                callbacks=[keeper],
+                callbacks=[callback],
                 verbose=0,
                 shuffle=False,
             )
@@ -100,7 +100,9 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
         tuple(progress.history),
         progress.best_epoch,
         job.simulated or bool(earlier and earlier.simulated),
-        tuple(sorted(heard_in(store, split.train + split.validation).union(earlier.heard if earlier else ()))),
+        tuple(
+            sorted(training_fingerprints(store, split.train + split.validation).union(earlier.heard if earlier else ()))
+        ),
     )
     return Trained(network, record)
 
@@ -133,7 +135,7 @@ class _Schedule(keras.optimizers.schedules.LearningRateSchedule):
         return self._settings.learning_rate * tf.minimum(share / 0.05, 0.5 + 0.5 * tf.cos(math.pi * share))
 
 
-class _Keeper(keras.callbacks.Callback):
+class _EpochCallback(keras.callbacks.Callback):
     """After each epoch: validates, remembers the best, and writes the checkpoint."""
 
     def __init__(
@@ -155,9 +157,9 @@ class _Keeper(keras.callbacks.Callback):
         if not math.isfinite(logs["loss"]):
             raise UatrError("Training has diverged.", "Lower learning_rate in the recipe.")
         result = Epoch(float(logs["loss"]))
-        if self._job.settled:
-            if epoch + 1 == self._job.settled[0]:
-                progress.best_epoch, progress.calibration = self._job.settled
+        if self._job.from_folds:
+            if epoch + 1 == self._job.from_folds[0]:
+                progress.best_epoch, progress.calibration = self._job.from_folds
                 progress.best = self._network.get_weights()
         elif epoch < settings.epochs:
             result = self._validated(epoch + 1, result.loss)

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import keras
 import numpy as np
-from keras import layers
 
-from uatr.recipe import NetworkSettings
+from uatr.training.backend import keras
+from uatr.training.settings import NetworkSettings
 
+layers = keras.layers
 Tensor = Any
 # Running statistics must settle within the few hundred steps that a small data set gets.
 _MOMENTUM = 0.9

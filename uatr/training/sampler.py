@@ -6,19 +6,20 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from uatr.arrays import Floats, joined
-from uatr.data.other_sounds import other_sound
-from uatr.data.simulator import RATE_HZ
-from uatr.data.store import FeatureStore, Piece
-from uatr.evaluation.front_ends import bank_for
+from uatr.base.arrays import Floats, joined
+from uatr.datasets.catalogue import Piece
+from uatr.features.front_ends import bank_for
+from uatr.features.store import FeatureStore
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.settings import FrontEnd
 from uatr.frontend.whole import first_window
-from uatr.recipe import Recipe
+from uatr.simulation.other_sounds import other_sound
+from uatr.simulation.simulator import RATE_HZ
 from uatr.training.augment import Augmenter, Random
+from uatr.training.backend import tf
+from uatr.training.settings import Recipe
 
 Inputs = dict[str, Floats]
 _OTHER_SOUNDS = 600

@@ -10,18 +10,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
-import tensorflow as tf
 
-from uatr.arrays import Floats
-from uatr.data.store import FeatureStore, Piece
-from uatr.errors import UatrError
+from uatr.base.arrays import Floats
+from uatr.base.errors import UatrError
+from uatr.base.storage import replacing
+from uatr.datasets.catalogue import Piece
+from uatr.features.store import FeatureStore
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.settings import FrontEnd
-from uatr.model_record import FORMAT, MEMBER, ModelRecord, read_record
-from uatr.storage import replacing
+from uatr.training.backend import keras, tf
+from uatr.training.record import FORMAT, MEMBER, ModelRecord, read_record
 
 _BATCH = 32
 

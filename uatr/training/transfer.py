@@ -1,8 +1,7 @@
 """Starting from an existing model's weights, with classes that may differ."""
 
-import keras
-
-from uatr.labels import UNKNOWN
+from uatr.base.labels import UNKNOWN
+from uatr.training.backend import keras
 from uatr.training.trained import Trained
 
 

@@ -5,7 +5,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.cards.alsa import alsa_devices, named, open_alsa, the_only_one
 from uatr.live.cards.card import Card, Unavailable
 from uatr.live.cards.oss import open_oss

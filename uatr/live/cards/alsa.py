@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.cards.card import READ_S, Card, Unavailable, check_channel
 
 _KERNEL_DEVICES = Path("/proc/asound/pcm")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 
 READ_S = 0.1
 

@@ -7,7 +7,7 @@ import re
 import struct
 from pathlib import Path
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.cards.card import READ_S, Card, Unavailable, check_channel
 
 _SET_FORMAT, _SET_CHANNELS, _SET_RATE = 0xC0045005, 0xC0045006, 0xC0045002

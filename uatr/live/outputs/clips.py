@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from uatr.arrays import Floats
+from uatr.base.arrays import Floats
+from uatr.base.storage import remove_scratch, replacing
 from uatr.runtime.lines import Line
-from uatr.storage import remove_scratch, replacing
 
 _NAME = re.compile(r"([0-9]{8,})-(?:[0-9]{8}T[0-9]{6}Z|[0-9]+s)-\w{0,40}\.flac")
 _PEAK = 0.5

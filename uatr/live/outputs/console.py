@@ -3,9 +3,9 @@
 import json
 import os
 
+from uatr.base.text import printable
 from uatr.live.outputs.output import Message, Output
 from uatr.runtime.lines import Line
-from uatr.text import printable
 
 _BAR = 20
 

@@ -12,8 +12,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from uatr.errors import UatrError
-from uatr.storage import check_format
+from uatr.base.errors import UatrError
+from uatr.base.storage import check_format
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from uatr.arrays import Floats
+from uatr.base.arrays import Floats
 from uatr.live.outputs.clips import Clips
 from uatr.live.outputs.database import Database
 from uatr.live.outputs.log_format import FILE_NAME, FORMATS, ROUTINE, Entry, check_end, insert, select

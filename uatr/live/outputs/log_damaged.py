@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from uatr.base.storage import fingerprint, replacing
 from uatr.live.outputs.database import damaged_files
 from uatr.live.outputs.log_format import FORMATS, ROUTINE, Entry, insert
 from uatr.live.outputs.log_passages import with_cut_passages_closed
 from uatr.live.outputs.salvage import salvage
-from uatr.storage import fingerprint, replacing
 
 _FEWEST_TO_HALVE = 100
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.outputs.clips import Clips
 from uatr.live.outputs.database import Database
 from uatr.live.outputs.log_damaged import damaged_logs, thin, with_journals

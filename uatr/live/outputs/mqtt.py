@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
+from uatr.base.storage import fingerprint
 from uatr.live.addresses import broker_address
 from uatr.live.outputs.mqtt_link import Connection, Link
 from uatr.live.outputs.mqtt_outbox import Outbox, Publication
@@ -15,7 +16,6 @@ from uatr.live.outputs.output import Message, Output
 from uatr.live.settings import RunnerSettings
 from uatr.runtime.lines import Line
 from uatr.runtime.model_file import ModelCard
-from uatr.storage import fingerprint
 
 _GRACE_S = 3.0
 _DENIED_RETRY_S = 60.0

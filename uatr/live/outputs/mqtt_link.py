@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.addresses import BrokerAddress, is_loopback
 from uatr.live.outputs.mqtt_outbox import Publication
 from uatr.live.settings import RunnerSettings

@@ -5,7 +5,7 @@ import socket
 from functools import reduce
 from typing import Any
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.addresses import split_address
 from uatr.live.outputs.output import Message, Output
 from uatr.live.settings import RunnerSettings

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from uatr.arrays import Floats
+from uatr.base.arrays import Floats
 from uatr.runtime.lines import Line
 
 

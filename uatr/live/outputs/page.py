@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.frontend.erb import centre_frequencies_hz
 from uatr.live.addresses import is_loopback, split_address
 from uatr.live.outputs.clips import flac_bytes
@@ -44,7 +44,7 @@ class Page(Output):
         self._card = card
         self._lock = threading.Lock()
         self._latest: dict[str, Line] = {}
-        self._heard_s: float | None = None
+        self._arrived_s: float | None = None
         self._events: dict[int, Line] = {}
         self._clips: dict[int, bytes] = {}
         self._columns: deque[bytes] = deque(maxlen=_COLUMNS)
@@ -77,7 +77,7 @@ class Page(Output):
                     kept.pop(line["event"] - _EVENTS, None)
             else:
                 self._latest[line["type"]] = line
-                self._heard_s = time.monotonic() if line["type"] == "window" else self._heard_s
+                self._arrived_s = time.monotonic() if line["type"] == "window" else self._arrived_s
 
     def content(self, path: str) -> tuple[bytes, str] | None:
         if path in _FILES:
@@ -92,7 +92,7 @@ class Page(Output):
                 **self._latest,
                 "labels": self._card.labels,
                 "simulated": self._card.simulated,
-                "age_s": None if self._heard_s is None else time.monotonic() - self._heard_s,
+                "age_s": None if self._arrived_s is None else time.monotonic() - self._arrived_s,
                 "events": [{**line, "clip": number in self._clips} for number, line in self._events.items()],
                 "centres_hz": centre_frequencies_hz(self._card.front_end).round().tolist(),
                 "columns": base64.b64encode(b"".join(self._columns)).decode(),

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from uatr.errors import UatrError
+from uatr.base.errors import UatrError
 from uatr.live.addresses import is_loopback, split_address
 
 Content = Callable[[str], tuple[bytes, str] | None]

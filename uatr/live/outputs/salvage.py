@@ -12,8 +12,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from uatr.base.storage import check_format
 from uatr.live.outputs.log_format import FORMATS, Entry, Loss, parse
-from uatr.storage import check_format
 
 SQLITE_HEADER = b"SQLite format 3\0"
 _PAGE_BYTES = 4096

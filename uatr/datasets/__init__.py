@@ -1,0 +1,1 @@
+"""Labelled data sets: their layouts on disk, their checks and their splits."""

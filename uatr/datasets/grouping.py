@@ -1,0 +1,45 @@
+"""Deciding what must stay together where the data set does not say."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from uatr.audio.files import seconds_of
+from uatr.audio.stamps import start_time
+from uatr.datasets.recordings import Recording
+
+# Two recordings of one class this close in time are taken to be one passage.
+SESSION_GAP_S = 30 * 60
+# Within one file a passage is marked by the person who labelled it, so a shorter pause parts two.
+SELECTION_GAP_S = 10 * 60
+
+
+def with_units(recordings: list[Recording], no_vessel: Collection[str]) -> list[Recording]:
+    """Give a `group` to each recording that has neither a group nor a vessel.
+
+    Background is grouped by day, and anything else by being adjacent in time. What has no time stands alone.
+    """
+    grouped = list(recordings)
+    timelines: dict[tuple[str, str], list[tuple[float, int]]] = defaultdict(list)
+    for number, item in enumerate(recordings):
+        if item.vessel or item.group:
+            continue
+        path, start_s, _ = item.spans[0]
+        stamp = start_time(path)
+        day = item.day or (stamp.date().isoformat() if stamp else "")
+        if day and (item.label in no_vessel or not stamp):
+            grouped[number] = item._replace(group=f"{item.label} on {day}")
+        else:
+            timelines[item.label, "" if stamp else path].append((start_s + (stamp.timestamp() if stamp else 0), number))
+
+    for (label, path), members in timelines.items():
+        group, reach_s = "", -float("inf")
+        for begin_s, number in sorted(members):
+            item = recordings[number]
+            if begin_s > reach_s:
+                group = f"{label} from {item.name}"
+            grouped[number] = item._replace(group=group)
+            if len(members) > 1:
+                file, start_s, end_s = item.spans[0]
+                length_s = (seconds_of(file) if end_s is None else end_s) - start_s
+                reach_s = max(reach_s, begin_s + length_s + (SELECTION_GAP_S if path else SESSION_GAP_S))
+    return grouped

@@ -1,0 +1,66 @@
+"""A table of `path,label`, with optional vessel, group, times, subset, split and date."""
+
+import re
+from pathlib import Path
+
+from uatr.base.errors import UatrError
+from uatr.base.labels import SOURCES_TABLE, tidy
+from uatr.base.tables import MissingColumn, Row, read_table
+from uatr.datasets.layouts.source import PARTITION_NAMES, Source, day_of, identity
+from uatr.datasets.recordings import DataSet, Recording, Span
+
+REQUIRED = {"path": ("file", "filename", "filepath"), "label": ("class",)}
+OPTIONAL = {
+    "vessel": ("mmsi", "vessel name", "vessel id", "ship", "ship name", "imo"),
+    "group": ("group id",),
+    "start_s": ("start", "start time", "start seconds", "begin"),
+    "end_s": ("end", "end time", "end seconds", "stop"),
+    "subset": (),
+    "split": (),
+    "date": (),
+    "simulated": (),
+}
+
+
+def find(source: Source) -> DataSet | None:
+    """The table at the top of the folder that has a manifest's columns. One called `manifest` must have them."""
+    named = source.named(r"manifest\.(csv|tsv|xlsx)")
+    if not named and source.named(rf"(.*/)?{re.escape(SOURCES_TABLE)}"):
+        return None  # the tables beside `uatr analyze`'s label files are the model's guesses, not labels
+    found = []
+    for path in named or source.named(r"[^/~][^/]*\.(csv|tsv|xlsx)"):
+        try:
+            found.append((path, read(source, path)))
+        except MissingColumn:
+            if named:
+                raise
+    if len(found) > 1:
+        raise UatrError(f"{found[0][0]} and {found[1][0].name} are both manifests.", "Point DATA at one of them.")
+    return found[0][1] if found else None
+
+
+def read(source: Source, path: Path) -> DataSet:
+    table = read_table(path, REQUIRED, OPTIONAL)
+    simulated = any(tidy(row["simulated"]) in ("yes", "true", "1") for row in table)
+    return DataSet("manifest", [recording(source, row) for row in table], simulated=simulated)
+
+
+def recording(source: Source, row: Row, *, partition: str = "", subset: str = "") -> Recording:
+    """One row of a table that was read with `REQUIRED` and `OPTIONAL`."""
+    path = source.locate(row.required("path"), row)
+    start_s = row.seconds("start_s") if row["start_s"] else 0.0
+    end_s = row.seconds("end_s") if row["end_s"] else None
+    if end_s is not None and end_s <= start_s:
+        raise row.error(f"end_s ({end_s:g}) is not after start_s ({start_s:g})", "Mend the times.")
+    if row["split"] and tidy(row["split"]) not in PARTITION_NAMES:
+        raise row.error(f"split is {row['split']!r}", "Write train, validation or test.")
+    return Recording(
+        source.relative(path),
+        (Span(path, start_s, end_s),),
+        row.required("label"),
+        vessel=identity(row["vessel"]),
+        group=identity(row["group"]),
+        subset=subset or row["subset"],
+        partition=partition or PARTITION_NAMES.get(tidy(row["split"]), ""),
+        day=day_of(row["date"]),
+    )

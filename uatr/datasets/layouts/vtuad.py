@@ -1,0 +1,114 @@
+"""VTUAD: whole recordings, or the released one-second clips joined back into runs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from uatr.base.tables import MissingColumn, Row, read_table, read_text
+from uatr.datasets.facts import AudioFacts, scan_all
+from uatr.datasets.layouts import manifest
+from uatr.datasets.layouts.source import PARTITION_NAMES, Source, day_of, identity
+from uatr.datasets.recordings import DataSet, Recording, Span
+
+_SCENARIOS = {"2000": "S1", "3000": "S2", "4000": "S3"}
+_REQUIRED = {"label": (), "vessel": ("mmsi",), "class_code": (), "date": ()}
+# The water columns are means over a recording, which tells one passage of a vessel from another that day.
+_RECORDING_COLUMNS = ("class_code", "duration_sec", "t1", "c1", "p1", "sal", "sv")
+_OPTIONAL = dict.fromkeys(("path", "sub_init", "file_index", *_RECORDING_COLUMNS), ())
+
+
+def find(source: Source) -> DataSet | None:
+    whole: list[Recording] = []
+    clips: dict[tuple[str, ...], list[tuple[int, Recording]]] = defaultdict(list)
+    for path in source.named(r"(.*/)?metadata\.csv"):
+        try:
+            table = read_table(path, _REQUIRED, _OPTIONAL)
+        except MissingColumn:
+            if re.search("class_code|sub_init", read_text(path)):  # VTUAD's, but damaged
+                raise
+            continue
+        partition = PARTITION_NAMES.get(path.parent.name.lower(), "")
+        subset = _subset(path.parent.parent if partition else path.parent)
+        if not {"file_index", "sub_init"} <= table.places.keys():
+            whole += [manifest.recording(source, row, partition=partition, subset=subset) for row in table]
+            continue
+        for row in table:
+            clip = _clip(source, row, partition, subset)
+            key = (subset, clip.label, clip.vessel, row["date"], *(_number(row[name]) for name in _RECORDING_COLUMNS))
+            clips[key].append((round(row.seconds("sub_init")), clip))
+    if not clips:
+        return DataSet("VTUAD", whole) if whole else None
+    if source.keep_clips:
+        return DataSet("VTUAD clips", whole + [clip for members in clips.values() for _, clip in members])
+
+    data, unjoined = DataSet("VTUAD clips", whole), []
+    absent: list[tuple[int, Recording]] = []
+    for members in clips.values():
+        lost = {member for member in members if not Path(member[1].spans[0].path).is_file()}
+        absent += sorted(lost, key=lambda member: member[0])
+        members = [member for member in members if member not in lost]
+        if (seconds := _one_clip_per_second(members)) is None:
+            unjoined += [clip for _, clip in members]
+        else:
+            data.recordings += _runs(seconds)
+    if absent:
+        data.warnings.append(f"{len(absent)} listed clips are not there, such as {absent[0][1].name}.")
+    if unjoined:
+        data.warnings.append(
+            f"{len(unjoined)} clips, such as {unjoined[0].name}, are left out as ambiguous: two recordings share "
+            "their vessel, date and water columns, so their seconds cannot be told apart."
+        )
+    return data
+
+
+def _subset(scenario: Path) -> str:
+    match = re.fullmatch(r"inclusion_(\d+)_exclusion_\d+", scenario.name.lower())
+    return _SCENARIOS.get(match[1] if match else "", scenario.name)
+
+
+def _number(cell: str) -> str:
+    try:
+        return f"{float(cell.replace(',', '.')):.10g}"
+    except ValueError:
+        return cell
+
+
+def _clip(source: Source, row: Row, partition: str, subset: str) -> Recording:
+    label = row.required("label")
+    path = source.locate(f"audio/{label}/{round(row.seconds('file_index'))}.wav", row)
+    return Recording(
+        source.relative(path),
+        (Span(path),),
+        label.lower(),
+        vessel=identity(row["vessel"]),
+        subset=subset,
+        partition=partition,
+        day=day_of(row["date"]),
+    )
+
+
+def _one_clip_per_second(members: list[tuple[int, Recording]]) -> dict[int, Recording] | None:
+    """Drop repeats. None where two clips claim one second with different audio."""
+    claims: dict[int, dict[tuple[Span, ...], Recording]] = defaultdict(dict)
+    for second, clip in members:
+        claims[second][clip.spans] = clip
+    seconds = {}
+    for second, clips in claims.items():
+        readable = list(clips)
+        if len(clips) > 1:
+            scanned = zip(clips, scan_all((readable, 1)), strict=True)
+            digests = {spans: facts.digest for spans, facts in scanned if isinstance(facts, AudioFacts)}
+            if len(set(digests.values())) > 1:
+                return None
+            readable = list(digests) or readable
+        seconds[second] = clips[readable[0]]
+    return seconds
+
+
+def _runs(seconds: dict[int, Recording]) -> Iterator[Recording]:
+    """One recording for each stretch with no second missing."""
+    for _, run in groupby(enumerate(sorted(seconds)), key=lambda pair: pair[1] - pair[0]):
+        clips = [seconds[second] for _, second in run]
+        yield clips[0]._replace(spans=tuple(clip.spans[0] for clip in clips), partition="")

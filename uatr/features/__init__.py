@@ -1,0 +1,1 @@
+"""The feature store: each recording's front-end output, in TFRecords."""

@@ -1,0 +1,102 @@
+"""From a data set on disk to a feature store, with what was left out and why."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from uatr.base.errors import UatrError, log_skipped
+from uatr.base.progress import progress_bar
+from uatr.base.storage import fingerprint
+from uatr.base.workers import Workers, batches
+from uatr.datasets import checks
+from uatr.datasets.facts import AudioFacts, scan_all, unusable
+from uatr.datasets.layouts import find_recordings
+from uatr.datasets.recordings import DataSet, Recording, Span
+from uatr.datasets.settings import DataRecipe
+from uatr.features.extract import audio_bytes, extract, feature_keys
+from uatr.features.store import FeatureStore
+from uatr.frontend.settings import FrontEnd
+
+log = logging.getLogger(__name__)
+
+
+def recordings_at(path: Path, recipe: DataRecipe, ignore: Path | None = None) -> DataSet:
+    return find_recordings(path, recipe.data, keep_clips=recipe.split.by == "given", ignore=ignore)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A data set's recordings as they are now, each with the key of its features."""
+
+    data: DataSet
+    keys: list[str]
+    channel: int
+
+    @classmethod
+    def of(cls, path: Path, recipe: DataRecipe, channel: int, *, ignore: Path | None = None) -> "Listing":
+        data = recordings_at(path, recipe, ignore)
+        return cls(data, feature_keys(data.recordings, recipe.front_end, channel), channel)
+
+    def stamp(self) -> str:
+        return fingerprint(self.keys, self.data.recordings, self.data.simulated)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    store: FeatureStore
+    keys: list[str]
+    """Of the store's recordings."""
+    skipped: list[str]
+    computed: int
+
+
+def keep_usable(
+    items: list[Recording], found: list[AudioFacts | str], settings: FrontEnd
+) -> tuple[checks.Scanned, list[str]]:
+    """The usable recordings, and why each of the others is skipped. `found` is what reading each gave."""
+    usable, skipped = [], []
+    for item, facts in zip(items, found, strict=True):
+        if isinstance(facts, str):
+            skipped.append(facts)
+        elif cause := unusable(facts, settings):
+            skipped.append(f"{item.name} {cause}.")
+        else:
+            usable.append((item, facts))
+    return usable, skipped
+
+
+def scan_set(data: DataSet, recipe: DataRecipe, channel: int, workers: Workers) -> tuple[checks.Scanned, list[str]]:
+    """Read every recording without computing features. Returns the usable ones, and why the rest are not."""
+    jobs = [(batch, channel) for batch in batches({item.spans: audio_bytes(item.spans) for item in data.recordings})]
+    found: dict[tuple[Span, ...], AudioFacts | str] = {}
+    for (batch, _), results in progress_bar("reading", len(jobs), workers.completed(scan_all, jobs)):
+        found.update(zip(batch, results, strict=True))
+    return keep_usable(data.recordings, [found[item.spans] for item in data.recordings], recipe.front_end)
+
+
+def prepare(listing: Listing, folder: Path, recipe: DataRecipe, workers: Workers, *, warn: bool = True) -> Prepared:
+    """Compute what `folder` lacks, and log what would spoil a result."""
+    items, settings = listing.data.recordings, recipe.front_end
+    wanted = {key: item.spans for key, item in zip(listing.keys, items, strict=True)}
+    stored, failures, computed = extract(folder, wanted, settings, listing.channel, workers)
+    usable, skipped = keep_usable(items, [failures.get(key) or stored[key].audio for key in listing.keys], settings)
+    key_of = dict(zip(items, listing.keys, strict=True))
+    keys = [key_of[item] for item, _ in usable]
+    log_skipped(skipped, "`uatr inspect`")
+    store = FeatureStore(folder, settings, [item for item, _ in usable], [stored[key] for key in keys])
+    if empty := sorted({item.label for item in items} - set(store.labels)):
+        raise UatrError(
+            f"No usable recording is left in {', '.join(empty)}.",
+            "Mend the skipped files, or list the class under drop in a recipe's [data].",
+        )
+    for warning in [*listing.data.warnings, *checks.warnings(usable, recipe)] if warn else []:
+        log.warning("%s", warning)
+    return Prepared(store, keys, skipped, computed)
+
+
+def require_classes(data: DataSet) -> None:
+    if len(labels := {item.label for item in data.recordings}) < 2:
+        raise UatrError(
+            f"The data has one class only, {', '.join(labels)}, so there is nothing to tell apart.",
+            "Add recordings of another class, or point DATA at the folder that holds every class.",
+        )

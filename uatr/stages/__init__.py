@@ -1,1 +1,0 @@
-"""The stages that change a run folder. Each returns what to tell the user."""

@@ -1,0 +1,71 @@
+"""What `model.keras` says about itself. It can be read without TensorFlow."""
+
+import dataclasses
+import logging
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from uatr.base.errors import UatrError
+from uatr.base.settings import from_table
+from uatr.base.storage import parse_json
+from uatr.runtime.decision import Calibration
+from uatr.training.settings import Recipe
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+MEMBER = "uatr.json"
+
+
+@dataclass(frozen=True)
+class Epoch:
+    loss: float
+    validation_loss: float | None = None
+    """None once the validation side is being trained on."""
+    validation_balanced_accuracy: float | None = None
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    stamp: str
+    """Changes with the data, the split and the recipe."""
+    weights: str
+    """A digest, by which an exported file is known to come from this one."""
+    start: str
+    """The `weights` of the model that it was trained on from, if any."""
+    labels: tuple[str, ...]
+    recipe: Recipe
+    calibration: Calibration
+    history: tuple[Epoch, ...]
+    best_epoch: int
+    simulated: bool
+    """Whether this model, or one that it was trained on from, learnt from simulated vessels."""
+    heard: tuple[str, ...]
+    """Digests of the vessels and the audio that it learnt from, so that a later test can tell if it leaks."""
+
+
+def read_record(path: Path) -> ModelRecord:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            text = archive.read(MEMBER)
+    except FileNotFoundError:
+        raise UatrError(f"There is no trained model at {path}.", "Train one first.") from None
+    except (zipfile.BadZipFile, KeyError):
+        raise UatrError(
+            f"{path} is damaged, or is not a model.keras that uatr trained.", "Move it away, and train again."
+        ) from None
+    return from_table(ModelRecord, parse_json(text, path, version=FORMAT)[1])
+
+
+def check_compatible(old: ModelRecord, recipe: Recipe, labels: list[str]) -> None:
+    """Refuse to train on from a model of another shape."""
+    for section in ("front_end", "network"):
+        wanted, found = (dataclasses.asdict(getattr(one, section)) for one in (old.recipe, recipe))
+        if differing := [f"{key} = {value!r}" for key, value in wanted.items() if found[key] != value]:
+            raise UatrError(
+                f"The model to start from has another [{section}] than this run.",
+                f"Make this run's features with a recipe that has {', '.join(differing)}.",
+            )
+    if lost := sorted(set(old.labels) - set(labels)):
+        log.warning("The new model will not know %s, of which this run has no recordings.", ", ".join(lost))

@@ -1,0 +1,59 @@
+"""Every setting of a run. `uatr.workflow.recipe` reads them from TOML."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from uatr.base.settings import require_range
+from uatr.datasets.settings import DataRecipe
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    kind: Literal["edge", "paper"]
+    width: float
+
+    def __post_init__(self) -> None:
+        require_range(self, width=(0.1, 4))
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    epochs: int
+    refit_epochs: int
+    min_epoch_windows: int
+    batch_size: int
+    learning_rate: float
+    schedule: Literal["constant", "cosine"]
+    weight_decay: float
+    label_smoothing: float
+    unknown: bool
+    unknown_share: float
+    min_sample_rate_hz: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        require_range(self, epochs=(1, 10_000), refit_epochs=(0, 10_000), min_epoch_windows=(0, 1e9))
+        require_range(self, batch_size=(2, 4096), learning_rate=(1e-8, 1), weight_decay=(0, 1))
+        require_range(self, label_smoothing=(0, 0.5), unknown_share=(0, 0.5))
+        require_range(self, min_sample_rate_hz=(200, 192_000), seed=(0, 2**31 - 1))
+
+
+@dataclass(frozen=True)
+class AugmentSettings:
+    speed: float
+    colour_db: float
+    background: float
+
+    def __post_init__(self) -> None:
+        require_range(self, speed=(0, 0.5), colour_db=(0, 40), background=(0, 1))
+
+
+@dataclass(frozen=True)
+class Recipe(DataRecipe):
+    network: NetworkSettings
+    training: TrainingSettings
+    augment: AugmentSettings
+
+    @property
+    def min_sample_rate_hz(self) -> int:
+        return min(self.training.min_sample_rate_hz, super().min_sample_rate_hz)

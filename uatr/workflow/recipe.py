@@ -1,0 +1,41 @@
+"""A recipe: every setting of a run, from a TOML file that changes what it needs of a built-in one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from uatr.base.errors import UatrError
+from uatr.base.settings import from_table, read_toml, require
+from uatr.training.settings import Recipe
+
+FOLDER = Path(__file__).with_name("recipes")
+BUILT_IN = ("edge", "paper")
+
+
+def changes_in(source: str) -> dict[str, Any]:
+    """What `source`, a built-in name or a file, says."""
+    if source in BUILT_IN:
+        return {"base": source}
+    if not Path(source).is_file():
+        raise UatrError(f"There is no recipe {source}.", f"Use {', '.join(BUILT_IN)}, or the path of a TOML file.")
+    return read_toml(Path(source))
+
+
+def recipe_from(changes: Mapping[str, Any], source: str = "The recipe") -> Recipe:
+    """The built-in recipe that `changes` names as its `base`, by default `edge`, with its other keys replaced."""
+    try:
+        base = changes.get("base", "edge")
+        require(base in BUILT_IN, f"base must be one of {', '.join(BUILT_IN)}, not {base!r}")
+        table = merged(read_toml(FOLDER / f"{base}.toml"), changes)
+        table.pop("base", None)
+        return from_table(Recipe, table)
+    except UatrError as error:
+        raise UatrError(f"{source}: {error.cause}", error.remedy) from None
+
+
+def merged(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`table` with `changes` laid over it, section by section."""
+    return dict(table) | {
+        key: {**table[key], **new} if isinstance(new, Mapping) and isinstance(table.get(key), Mapping) else new
+        for key, new in changes.items()
+    }
