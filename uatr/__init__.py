@@ -21,7 +21,7 @@ __all__ = ["Classifier", "FrontEnd", "UatrError", "WindowResult", "cochleagram",
 _HOMES = {
     "Classifier": "runtime.classifier",
     "FrontEnd": "frontend.settings",
-    "UatrError": "errors",
+    "UatrError": "base.errors",
     "WindowResult": "runtime.classifier",
     "cochleagram": "frontend.whole",
     "gammatone_envelope": "frontend.whole",

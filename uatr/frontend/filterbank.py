@@ -25,6 +25,8 @@ ENVELOPE = "envelope"
 """`E`: one row per frame, one column per channel."""
 SPECTRUM = "spectrum"
 """Narrow-band power: one row per block. Present where `lines_hz` is set."""
+STREAM_VERSIONS = {ENVELOPE: 2, SPECTRUM: 1}
+"""Raise one with any change to what it holds. tests/test_inputs.py fails until you do."""
 
 Streams = dict[str, Floats]
 """Feature streams by name, each with time as its first axis."""

@@ -3,7 +3,10 @@
 Any axes before those that a function names are a batch of windows.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 import scipy.fft
@@ -21,6 +24,22 @@ _FLOOR_BINS = 32
 _TEXTURE_GAIN = 6
 _TEXTURE_LIMIT = 4
 
+Tensors = dict[str, Floats]
+Augmentation = Literal["speed", "background", "colour", "slow recorder"]
+
+
+@dataclass(frozen=True)
+class NetworkInput:
+    name: str
+    stream: str
+    version: int
+    """Raise it with any change to what `compute` gives."""
+    is_used: Callable[[FrontEnd], bool]
+    compute: Callable[[Floats, FrontEnd], Tensors]
+    """From the stream's rows in a window to one or more tensors, each of which gets a branch of the network."""
+    augmentations: tuple[Augmentation, ...]
+    """What training must do to the stream for this input's sake."""
+
 
 def compress(envelope: Floats, alpha: float) -> Floats:
     """`log10(1 + α·E / mean(E))` of [frame, channel]. Digital silence gives zeros."""
@@ -33,18 +52,19 @@ def compress(envelope: Floats, alpha: float) -> Floats:
     return scaled
 
 
-def texture_and_profile(image: Floats) -> dict[str, Floats]:
+def texture_and_profile(image: Floats) -> Tensors:
     """A cochleagram less each channel's mean, and [channel, 2] of those means and the deviations about them.
 
     Range, depth and the recorder colour the mean but leave the rest alone. Apart, each also fills int8's range.
-    `image` is used up.
+    `image` is overwritten.
     """
     over_time = _averaging(image.shape[-2])
     mean = over_time @ image
     image -= mean[..., None, :]
     image *= _TEXTURE_GAIN
     profile = np.empty((*mean.shape, 2), np.float32)
-    profile[..., 0], profile[..., 1] = mean - 2.5, np.minimum(np.sqrt(over_time @ np.square(image)), 3)
+    profile[..., 0] = mean - 2.5  # about zero
+    profile[..., 1] = np.minimum(np.sqrt(over_time @ np.square(image)), 3)
     image.clip(-_TEXTURE_LIMIT, _TEXTURE_LIMIT, out=image)
     return {"cochleagram": image[..., None], "profile": profile}
 
@@ -68,18 +88,59 @@ def line_prominence(power: Floats) -> Floats:
     return ((level - floor) * _LOG10_E).clip(-1, 2.5)[..., None]
 
 
-def network_inputs(window: Streams, settings: FrontEnd) -> dict[str, Floats]:
-    """The network's inputs by name. `cochleagram` is [frame, channel, 1]."""
-    envelope = window[ENVELOPE]
+def _cochleagram(envelope: Floats, settings: FrontEnd) -> Tensors:
     image = compress(envelope, settings.alpha)
     if settings.kind == "mfcc":  # all the coefficients are kept, so nothing is lost
         image = scipy.fft.dct(image, norm="ortho")
-    inputs = texture_and_profile(image) if settings.texture else {"cochleagram": image[..., None]}
-    if settings.modulation:
-        inputs["modulation"] = modulation_spectrum(envelope)
-    if settings.lines_hz:
-        inputs["lines"] = line_prominence(window[SPECTRUM])
-    return inputs
+    return texture_and_profile(image) if settings.texture else {"cochleagram": image[..., None]}
+
+
+INPUTS = [
+    NetworkInput(
+        name="cochleagram",
+        stream=ENVELOPE,
+        version=1,
+        is_used=lambda settings: True,
+        compute=_cochleagram,
+        augmentations=("speed", "background", "colour", "slow recorder"),
+    ),
+    NetworkInput(
+        name="modulation",
+        stream=ENVELOPE,
+        version=1,
+        is_used=lambda settings: settings.modulation,
+        compute=lambda envelope, _: {"modulation": modulation_spectrum(envelope)},
+        # Each channel's gain is divided out, so colour does not reach it.
+        augmentations=("speed", "background", "slow recorder"),
+    ),
+    NetworkInput(
+        name="lines",
+        stream=SPECTRUM,
+        version=1,
+        is_used=lambda settings: settings.lines_hz > 0,
+        compute=lambda power, _: {"lines": line_prominence(power)},
+        # Lines are measured against their neighbours, so a smooth gain leaves them as they are.
+        augmentations=("speed", "background"),
+    ),
+]
+"""An input that is added here is trained, exported, self-tested and run on the board."""
+
+
+def used_inputs(settings: FrontEnd) -> list[NetworkInput]:
+    return [one for one in INPUTS if one.is_used(settings)]
+
+
+def input_versions(settings: FrontEnd) -> dict[str, int]:
+    """A network that was trained under other versions is out of date."""
+    return {one.name: one.version for one in used_inputs(settings)}
+
+
+def network_inputs(window: Streams, settings: FrontEnd) -> Tensors:
+    """The network's tensors by name. `cochleagram` is [frame, channel, 1]."""
+    tensors = Tensors()
+    for one in used_inputs(settings):
+        tensors |= one.compute(window[one.stream], settings)
+    return tensors
 
 
 @lru_cache

@@ -7,7 +7,7 @@ import numpy as np
 
 from uatr.audio.resample import Resampler
 from uatr.base.arrays import NO_SAMPLES, Floats, Tape, pushed, strided
-from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, Streams, gammatone_bank
+from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, STREAM_VERSIONS, Streams, gammatone_bank
 from uatr.frontend.settings import FrontEnd
 
 # Enough blocks to share the cost of each call, and few enough to stay in the processor's cache.
@@ -31,6 +31,11 @@ def frames_per_row(stream: str, settings: FrontEnd) -> int:
 
 def stream_names(settings: FrontEnd) -> tuple[str, ...]:
     return (ENVELOPE, SPECTRUM) if settings.lines_hz else (ENVELOPE,)
+
+
+def stream_versions(settings: FrontEnd) -> dict[str, int]:
+    """Features that were stored under other versions are out of date."""
+    return {name: STREAM_VERSIONS[name] for name in stream_names(settings)}
 
 
 class FeatureStream:
