@@ -15,7 +15,8 @@ from uatr.base.errors import UatrError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_JOB_BYTES = (4 << 20, 64 << 20)
+_MIN_JOB_BYTES = 4 << 20
+_MAX_JOB_BYTES = 64 << 20
 _MIN_JOBS = 32
 
 
@@ -40,11 +41,12 @@ class Workers:
 
 def batches(sizes: Mapping[Item, int]) -> Iterator[list[Item]]:
     """Items in jobs of about equal bytes: enough to keep every core busy, and few enough to cost little each."""
-    limit = min(_JOB_BYTES[1], max(_JOB_BYTES[0], sum(sizes.values()) // _MIN_JOBS))
+    limit = min(_MAX_JOB_BYTES, max(_MIN_JOB_BYTES, sum(sizes.values()) // _MIN_JOBS))
     batch, total = [], 0
     for item, size in sizes.items():
         batch.append(item)
-        if (total := total + size) >= limit:
+        total += size
+        if total >= limit:
             yield batch
             batch, total = [], 0
     if batch:
@@ -57,6 +59,7 @@ def cores() -> int:
 
 @contextmanager
 def _pool(jobs: int) -> Iterator[Executor]:
+    other_children = set(multiprocessing.active_children())
     # Spawned, because TensorFlow and BLAS threads do not survive a fork.
     pool = ProcessPoolExecutor(
         jobs, multiprocessing.get_context("spawn"), initializer=_follow_parent, initargs=(max(1, cores() // jobs),)
@@ -69,7 +72,8 @@ def _pool(jobs: int) -> Iterator[Executor]:
             "Run the command again to resume, with fewer --jobs if it recurs.",
         ) from None
     except BaseException:
-        for worker in pool._processes.values():  # work in hand could take hours, and resumes anyway
+        # Work in hand could take hours, and the next run resumes it.
+        for worker in set(multiprocessing.active_children()) - other_children:
             worker.kill()
         raise
     finally:
