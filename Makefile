@@ -13,6 +13,7 @@ PRECISION =
 JOBS =
 SCHEDULER =
 ARGS =
+CONSTRAINTS =
 
 # Values reach the shell through its environment, so that no character in a path is read as code.
 $(foreach name,RUN DATA RECIPE FROM PLAN,$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
@@ -30,12 +31,12 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 	@echo "Every stage works in RUN=runs/default. JOBS=N and SCHEDULER=ADDRESS say where the work runs."
 
-$(ready): setup.cfg edge/requirements.txt
+$(ready): setup.cfg edge/requirements.txt $(CONSTRAINTS)
 	@test -x $(VENV)/bin/pip || $(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || \
 	  { echo "error: $(PYTHON) is not Python 3.11 to 3.13. Name one that is: make PYTHON=python3.12 $(MAKECMDGOALS)" >&2; exit 1; }
 	@echo "Installing into $(VENV). The first time, this downloads TensorFlow and takes a few minutes."
 	@test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	@$(python) -m pip install --quiet --disable-pip-version-check --editable ".[train,dask,dev]"
+	@$(python) -m pip install --quiet --disable-pip-version-check $(addprefix --constraint=,$(CONSTRAINTS)) --editable ".[train,dask,dev]"
 	@touch $@
 
 demo: $(ready) ## The whole path on simulated audio, in runs/demo

@@ -32,10 +32,11 @@ def build_root(root, architecture, packages, machine, requirements):
 
 
 def arm64(root):
-    build_root(root, "arm64", "", "aarch64", ["-r", ROOT / "edge/requirements.txt"])
+    build_root(root, "arm64", "", "aarch64", ["-r", ROOT / "edge/requirements.txt", "-c", ROOT / ".ci/constraints.txt"])
 
 
 def armhf(root):
+    # No constraints apply: Debian fixes these versions, and pip installs only tflite-runtime.
     debian = "python3-numpy,python3-scipy,python3-soundfile,python3-tqdm,libsoxr0"
     build_root(root, "armhf", debian, "armv7l", ["--no-deps", "tflite-runtime"])
 

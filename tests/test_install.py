@@ -9,17 +9,20 @@ import pytest
 from support import QUICK, ROOT, of_type, scene, streamed, write_audio, write_text
 
 pytestmark = pytest.mark.wheel
+CONSTRAINTS = ROOT / ".ci/constraints.txt"
 
 
-def environment(folder, *requirements):
+def environment(folder, *requirements, unpinned=()):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    install(folder, *requirements)
+    install(folder, *requirements, unpinned=unpinned)
     return folder / "bin"
 
 
-def install(folder, *requirements):
+def install(folder, *requirements, unpinned=()):
+    pins = [pin for pin in CONSTRAINTS.read_text().splitlines() if pin.partition("==")[0] not in unpinned]
+    constraints = write_text(folder / "constraints.txt", "\n".join(pins))
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "--quiet", "--no-compile"]
-    subprocess.run([*pip, *requirements], check=True)
+    subprocess.run([*pip, "--constraint", constraints, *requirements], check=True)
 
 
 def test_the_wheel_runs_a_model_without_extras_and_the_main_job_with_them(model, small_set, tmp_path):
@@ -52,12 +55,16 @@ def test_the_wheel_runs_a_model_without_extras_and_the_main_job_with_them(model,
 
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="tflite-runtime stops at Python 3.11")
 @pytest.mark.parametrize(
-    "requirements",
-    [["-r", ROOT / "edge/requirements.txt"], ["tflite-runtime", "numpy<2", "scipy", "soundfile", "soxr"]],
+    ("requirements", "unpinned"),
+    [
+        (["-r", ROOT / "edge/requirements.txt"], []),
+        # tflite-runtime needs NumPy 1, so pip must also be free to choose a SciPy that works with it.
+        (["tflite-runtime", "numpy<2", "scipy", "soundfile", "soxr"], ["numpy", "scipy"]),
+    ],
     ids=["the boards requirements", "tflite-runtime"],
 )
-def test_the_runner_works_from_a_clone_on_either_interpreter(model, tmp_path, requirements):
-    python = environment(tmp_path / "env", *requirements) / "python"
+def test_the_runner_works_from_a_clone_on_either_interpreter(model, tmp_path, requirements, unpinned):
+    python = environment(tmp_path / "env", *requirements, unpinned=unpinned) / "python"
     options = "--model", model, "--input", write_audio(tmp_path / "a.wav", scene(("cargo", 6)))
     lines, _ = streamed(*options, command=[python, ROOT / "edge/run_stream.py"])
     assert [line["label"] for line in of_type(lines, "window")] == ["cargo"] * 3
