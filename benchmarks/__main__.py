@@ -28,7 +28,10 @@ def main() -> None:
     parser.add_argument("--long", action="store_true", help="also the sizes that take half an hour")
     parser.add_argument("--only", nargs="+", choices=parts)
     arguments = parser.parse_args()
-    chosen = [parts[name] for name in arguments.only or ()] or [*QUICK, *LONG * arguments.long]
+    if arguments.only:
+        chosen = [parts[name] for name in arguments.only]
+    else:
+        chosen = [*QUICK, *LONG] if arguments.long else [*QUICK]
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
         print("| Measure | Result | Target |\n|---|---|---|")

@@ -52,17 +52,18 @@ def long_files(bench: Bench) -> Rows:
 
 def many_files(bench: Bench) -> Rows:
     """The clips to analyse are 4 s, with times in their names, and are links to a few files."""
-    (recipe := bench.folder / "tiny.toml").write_text(_TINY_RECIPE)
+    recipe = bench.folder / "tiny.toml"
+    recipe.write_text(_TINY_RECIPE)
     clips = [bench.wav(f"clips/{number}.wav", 4 + number / 100) for number in range(8)]
     times: dict[str, list[str]] = {"features": [], "analyze": []}
     for first, count in pairwise((0, 10_000, 100_000)):
         for number in range(first, count):
-            (folder := bench.folder / f"features/{'ab'[number % 2]}/vessel {number % 500}").mkdir(
-                parents=True, exist_ok=True
-            )
+            folder = bench.folder / f"features/{'ab'[number % 2]}/vessel {number % 500}"
+            folder.mkdir(parents=True, exist_ok=True)
             soundfile.write(folder / f"{number}.wav", bench.audio[number : number + 1000], 1000)
             start = datetime.fromtimestamp(1.8e9 + 5 * number, UTC)
-            (folder := bench.folder / f"analyze/{start:%Y-%m-%d}").mkdir(parents=True, exist_ok=True)
+            folder = bench.folder / f"analyze/{start:%Y-%m-%d}"
+            folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{start:%Y%m%d_%H%M%S}.wav").hardlink_to(clips[number % len(clips)])
         for command, options in (("features", ["--recipe", recipe]), ("analyze", [])):
             usage = _run(bench, command, bench.folder / command, *options, jobs=cores())

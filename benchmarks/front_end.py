@@ -61,7 +61,7 @@ def file_to_labels(bench: Bench) -> Rows:
         yield (
             f"{bits}-bit {kind} at {rate_hz / 1000:g} kHz to labels, against `gtgram`",
             result,
-            "40×" * (rate_hz == RATE_HZ),
+            "40×" if rate_hz == RATE_HZ else "",
         )
 
 

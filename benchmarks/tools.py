@@ -64,7 +64,8 @@ class Bench:
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         with soundfile.SoundFile(path, "w", RATE_HZ, 1) as file:
-            for start in range(0, count := round(seconds * RATE_HZ), len(self.audio)):
+            count = round(seconds * RATE_HZ)
+            for start in range(0, count, len(self.audio)):
                 file.write(self.audio[: count - start])
         return path
 
@@ -77,16 +78,19 @@ class Usage(NamedTuple):
 
 def watched(*command: Any, drive: Callable[["subprocess.Popen[bytes]"], None] | None = None) -> Usage:
     """Run a command to its end. `drive` is given the process, with pipes to and from it."""
-    start_s, peaks, done = time.perf_counter(), [0.0], threading.Event()
+    start_s = time.perf_counter()
+    peak_mb = 0.0
+    done = threading.Event()
     pipe = subprocess.PIPE if drive else subprocess.DEVNULL
     process = subprocess.Popen(list(map(str, command)), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
 
-    def watch() -> None:  # the kernel's own peak for a child starts from its parent's
+    # Polled, because the peak that wait4 reports for a child is never below its parent's.
+    def watch() -> None:
+        nonlocal peak_mb
         while not done.wait(0.05):
             with suppress(OSError, IndexError):
-                peaks[0] = (
-                    int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0]) * 1024e-6
-                )
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak_mb = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024e-6
 
     threading.Thread(target=watch, daemon=True).start()
     if drive:
@@ -95,4 +99,4 @@ def watched(*command: Any, drive: Callable[["subprocess.Popen[bytes]"], None] | 
     done.set()
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Usage(time.perf_counter() - start_s, usage.ru_utime + usage.ru_stime, peaks[0])
+    return Usage(time.perf_counter() - start_s, usage.ru_utime + usage.ru_stime, peak_mb)

@@ -17,10 +17,12 @@ except OSError:
         "No resampler is installed.",
         "Run: pip install -r edge/requirements.txt (and on 32-bit ARM: sudo apt install libsoxr0)",
     ) from None
-_library.soxr_create.argtypes, _library.soxr_create.restype = ([c_double, c_double, c_uint, *[c_void_p] * 4], c_void_p)
+_library.soxr_create.argtypes = [c_double, c_double, c_uint, c_void_p, c_void_p, c_void_p, c_void_p]
+_library.soxr_create.restype = c_void_p
 _library.soxr_process.argtypes = [c_void_p, c_void_p, c_size_t, c_void_p, c_void_p, c_size_t, POINTER(c_size_t)]
 _library.soxr_process.restype = c_char_p
-_library.soxr_delay.argtypes, _library.soxr_delay.restype = [c_void_p], c_double
+_library.soxr_delay.argtypes = [c_void_p]
+_library.soxr_delay.restype = c_double
 _library.soxr_delete.argtypes = [c_void_p]
 
 
@@ -37,7 +39,7 @@ class ResampleStream:
         return np.concatenate([done, self._process(None)]) if last else done
 
     def _process(self, samples: Floats | None) -> Floats:
-        """No samples at all means the end."""
+        """Pass None at the end of the stream, to get the samples that the library still holds."""
         address, count = (None, 0) if samples is None else (samples.ctypes.data, len(samples))
         room = np.empty(math.ceil(count * self._ratio + _library.soxr_delay(self._handle)) + 2, np.float32)
         filled = c_size_t()

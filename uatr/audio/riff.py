@@ -10,6 +10,7 @@ import soundfile
 
 _WRAP = 1 << 32
 _EXTENSIBLE = 0xFFFE
+# By the format tag and the bytes in a sample.
 _SUBTYPES = {
     (1, 1): "PCM_U8",
     (1, 2): "PCM_16",
@@ -72,7 +73,8 @@ class _Stretch(io.RawIOBase):
         self._file.seek(start)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return self._file.seek(self._start + (0, self.tell(), self._size)[whence] + offset) - self._start
+        origin = {os.SEEK_SET: 0, os.SEEK_CUR: self.tell(), os.SEEK_END: self._size}[whence]
+        return self._file.seek(self._start + origin + offset) - self._start
 
     def tell(self) -> int:
         return self._file.tell() - self._start

@@ -16,9 +16,9 @@ NO_SAMPLES: Floats = np.empty(0, np.float32)
 def pushed(
     blocks: Iterable[Floats], push: Callable[[Floats], list[Item]], finish: Callable[[Floats], list[Item]]
 ) -> Iterator[Item]:
-    """What a stream makes of all `blocks`, each an array of its own.
+    """Push `blocks` through a stream, and yield its results. The blocks must not share a buffer.
 
-    The last goes with the finish, so that a short clip takes one pass.
+    The last block is given to `finish` instead of `push`, so that a short clip takes one pass.
     """
     held = NO_SAMPLES
     for samples in blocks:
@@ -47,7 +47,7 @@ def strided(array: NDArray[Scalar], first: int, shape: tuple[int, ...], steps: t
 
 @contextmanager
 def unbuffered() -> Iterator[None]:
-    """Stop NumPy from copying a view's rows together before it works on them, which for long rows only costs."""
+    """Shrink NumPy's buffer. NumPy copies a view's rows into it before an operation, which is slow for long rows."""
     before = np.setbufsize(256)
     try:
         yield

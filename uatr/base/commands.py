@@ -16,16 +16,20 @@ def stages(targets: str, folder: Path = DEFAULT_RUN, *, data: bool = False, prec
     """What to type to run Make's `targets` in a run folder. `data` leaves a place for the data set."""
     run = shlex.quote(str(folder)) if folder != DEFAULT_RUN else ""
     if _in_clone():
-        settings = {"RUN": run, "DATA": "PATH" * data, "PRECISION": precision}
+        settings = {"RUN": run, "DATA": "PATH" if data else "", "PRECISION": precision}
         return f"make {targets}" + "".join(f" {name}={value}" for name, value in settings.items() if value)
     names = [name for target in targets.split() for name in _SUBCOMMANDS.get(target, [target])]
-    return " && ".join(
-        f"uatr {name}"
-        + " PATH" * (data and name == names[0])
-        + f" --run {run}" * bool(run)
-        + f" --precision {precision}" * (bool(precision) and name.startswith("export"))
-        for name in names
-    )
+    commands = []
+    for name in names:
+        command = f"uatr {name}"
+        if data and name == names[0]:
+            command += " PATH"
+        if run:
+            command += f" --run {run}"
+        if precision and name.startswith("export"):
+            command += f" --precision {precision}"
+        commands.append(command)
+    return " && ".join(commands)
 
 
 def runner(model: Path) -> str:

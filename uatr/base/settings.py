@@ -43,7 +43,8 @@ def from_table(kind: type[Settings], table: object, section: str = "") -> Settin
             remedy = f"Did you mean {close[0]}?" if close else f"The settings here are: {', '.join(hints)}."
             raise UatrError(f"{prefix}{key} is not a setting.", remedy)
     for field in dataclasses.fields(kind):  # type: ignore[arg-type]
-        if field.name not in table and field.default is field.default_factory is dataclasses.MISSING:
+        is_required = field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
+        if is_required and field.name not in table:
             raise UatrError(f"{prefix}{field.name} is missing.", "Add that setting.")
     return kind(**{key: _checked(hints[key], value, prefix + key) for key, value in table.items()})
 

@@ -53,7 +53,7 @@ def flush(path: Path) -> None:
 
 @contextmanager
 def watched(watchers: Mapping[Path, Callable[[Path], None]]) -> Iterator[None]:
-    """Have `replacing` show a path's watcher the finished, durable scratch file before it takes that path."""
+    """Within the block, `replacing` calls a path's watcher with the finished scratch file, just before the rename."""
     added = {_place(path): watcher for path, watcher in watchers.items()}
     _watchers.update(added)
     try:

@@ -87,18 +87,21 @@ class Row:
 def read_table(path: Path, required: Columns, optional: Columns | None = None) -> Table:
     """The rows under the first line that names every `required` column."""
     wanted = {**required, **(optional or {})}
-    nearest: tuple[list[str], list[str]] = (list(required), [])
+    # The line that comes nearest to being the header is named in the error.
+    fewest_missing = list(required)
+    nearest_header: list[str] = []
     for lines in _readings(path):
         for _, cells in islice(lines, _HEADER_SEARCH_ROWS):
             places = _places(cells, wanted)
             missing = [column for column in required if column not in places]
             if not missing:
                 return _table(path, cells, places, lines)
-            if len(missing) < len(nearest[0]):
-                nearest = missing, cells
+            if len(missing) < len(fewest_missing):
+                fewest_missing = missing
+                nearest_header = cells
+    headings = f": its headings are {', '.join(nearest_header)}" if nearest_header else ""
     raise MissingColumn(
-        f"{path} has no {' or '.join(nearest[0])} column"
-        + (f": its headings are {', '.join(nearest[1])}." if nearest[1] else "."),
+        f"{path} has no {' or '.join(fewest_missing)} column{headings}.",
         f"Give it a header row with {', '.join(required)}.",
     )
 
@@ -108,7 +111,7 @@ def _table(path: Path, header: list[str], places: dict[str, int], lines: Iterato
         if sum(tidy(cell) == tidy(header[place]) for cell in header) > 1:
             raise UatrError(f"{path} has two {column} columns.", "Delete or rename one.")
     # Tables pasted together repeat their header.
-    table = Table(path, places, [line for line in lines if line[1] != header])
+    table = Table(path, places, [(number, cells) for number, cells in lines if cells != header])
     for row in table:
         if any(row.cells[len(header) :]):
             raise row.error("it has more cells than the header", "Put quotes round a cell that holds a comma.")
@@ -163,4 +166,4 @@ def _readings(path: Path) -> Iterator[Iterator[Line]]:
         raise UatrError(f"{path} is not a readable spreadsheet.", "Save it again as .xlsx or CSV.") from None
     for sheet in book.worksheets:
         rows = (["" if cell is None else str(cell).strip() for cell in row] for row in sheet.values)
-        yield (line for line in enumerate(rows, 1) if any(line[1]))
+        yield ((number, cells) for number, cells in enumerate(rows, 1) if any(cells))

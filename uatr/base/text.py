@@ -18,5 +18,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     columns = []
     for column in zip(*cells, strict=True):
         is_numeric = all(cell[:1] in "0123456789–-+" for cell in column[1:])
-        columns.append([(cell.rjust if is_numeric else cell.ljust)(max(map(len, column))) for cell in column])
+        width = max(map(len, column))
+        columns.append([cell.rjust(width) if is_numeric else cell.ljust(width) for cell in column])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))

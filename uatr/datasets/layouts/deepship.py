@@ -11,9 +11,11 @@ from uatr.datasets.layouts.source import Source, day_of, identity
 from uatr.datasets.recordings import DataSet, Recording, Span
 
 _PATH = re.compile(
-    r"(?:.*/)?(cargo|passengership|passenger|tanker|tug)/(?:(\d{8})[a-z]?-(\d+)/)?(\d+)\.\w+", re.IGNORECASE
+    r"(?:.*/)?(?P<label>cargo|passengership|passenger|tanker|tug)/"
+    r"(?:(?P<date>\d{8})[a-z]?-(?P<folder_number>\d+)/)?(?P<stem>\d+)\.\w+",
+    re.IGNORECASE,
 )
-# The metafiles time a passage a few minutes after its file's name does.
+# A passage's time in the metafile is up to a few minutes later than the time in its file's name.
 _TIME_SLACK_S = 600
 # Some tanker files are numbered up to two below their rows.
 _NUMBER_SLACK = 2
@@ -31,24 +33,23 @@ class _Entry:
 def find(source: Source) -> DataSet | None:
     matches = [match for match in map(_PATH.fullmatch, source.audio) if match]
     metafiles = source.named(r"(.*/)?(cargo|passenger(ship)?|tanker|tug)-metafile(\.txt|\.csv)?")
-    if not matches or not (metafiles or all(match[2] for match in matches)):
+    if not matches or not (metafiles or all(match["date"] for match in matches)):
         return None
     entries = {_class(path.name.partition("-")[0]): _read(path) for path in metafiles}
     recordings = []
     for match in matches:
-        label, path = _class(match[1]), f"{source.root}/{match[0]}"
+        label, path = _class(match["label"]), f"{source.root}/{match[0]}"
         rows, seconds = entries.get(label, []), seconds_of(path)
-        if date := match[2]:
-            time_s = _time_s(match[4]) if len(match[4]) == 6 else None
-            found = _on_day([row for row in rows if row.date == date], int(match[3]), time_s, seconds)
+        if date := match["date"]:
+            time_s = _time_s(match["stem"]) if len(match["stem"]) == 6 else None
+            found = _on_day([row for row in rows if row.date == date], int(match["folder_number"]), time_s, seconds)
         else:
-            found = _by_number(rows, int(match[4]), seconds)
+            found = _by_number(rows, int(match["stem"]), seconds)
         vessel = found[0].vessel if len({row.vessel for row in found}) == 1 else ""
         recordings.append(Recording(match[0], (Span(path),), label, vessel=vessel, day=day_of(date or "")))
     strays = len(source.audio) - len(matches)
-    return DataSet(
-        "DeepShip", recordings, [f"{strays} files are not named as DeepShip's are, and are left out."] * (strays > 0)
-    )
+    warnings = [f"{strays} files are not named as DeepShip's are, and are left out."] if strays else []
+    return DataSet("DeepShip", recordings, warnings)
 
 
 def _class(name: str) -> str:

@@ -27,16 +27,17 @@ def find(source: Source) -> DataSet | None:
     named = source.named(r"manifest\.(csv|tsv|xlsx)")
     if not named and source.named(rf"(.*/)?{re.escape(SOURCES_TABLE)}"):
         return None  # the tables beside `uatr analyze`'s label files are the model's guesses, not labels
-    found = []
+    found: dict[Path, DataSet] = {}
     for path in named or source.named(r"[^/~][^/]*\.(csv|tsv|xlsx)"):
         try:
-            found.append((path, read(source, path)))
+            found[path] = read(source, path)
         except MissingColumn:
             if named:
                 raise
     if len(found) > 1:
-        raise UatrError(f"{found[0][0]} and {found[1][0].name} are both manifests.", "Point DATA at one of them.")
-    return found[0][1] if found else None
+        first, second, *_ = found
+        raise UatrError(f"{first} and {second.name} are both manifests.", "Point DATA at one of them.")
+    return next(iter(found.values()), None)
 
 
 def read(source: Source, path: Path) -> DataSet:
