@@ -71,7 +71,7 @@ def test_scores_are_those_of_the_training_path(classifier, demo):
     store = Run.open(demo).store
     streamed = classifier.classify(soundfile.read(store.recordings[30].spans[0].path)[0], 16000, hop_s=0.7)
     for window, piece in zip(streamed, store.windows([store.whole()[30]], hop_s=0.7), strict=True):
-        logits = classifier.network(network_inputs(store.read(30, piece.start), store.settings))
+        logits = classifier.network(network_inputs(store.read(30, piece.start), store.settings))["type"]
         assert list(window.scores.values()) == classifier.card.calibration.probabilities(logits, 5).tolist()
 
 
@@ -153,9 +153,10 @@ def test_a_model_from_a_later_release_asks_for_an_upgrade(tmp_path):
 def test_the_self_test_notices_another_front_end_or_network(classifier):
     check_self_test(classifier)
     card, test = classifier.card, classifier.card.self_test
+    logits = test.outputs["type"]
     changes = {
         "front end": {"front_end": dataclasses.replace(card.front_end, low_hz=60)},
-        "network": {"self_test": dataclasses.replace(test, logits=(test.logits[0] + 1, *test.logits[1:]))},
+        "network": {"self_test": dataclasses.replace(test, outputs={"type": (logits[0] + 1, *logits[1:])})},
     }
     for part, change in changes.items():
         with pytest.raises(UatrError, match=part):

@@ -24,7 +24,7 @@ def test_classes_are_drawn_equally_however_much_audio_each_has(quick_run):
     run = Run.open(quick_run)
     lopsided = [piece for piece in run.store.whole() if piece.recording in (0, 1, 2)] + [Piece(3, 0, 398)]
     sampler = Sampler(run.store, lopsided, run.recipe)
-    drawn = np.concatenate([sampler.batch(number)[1].argmax(axis=1) for number in range(40)])
+    drawn = np.concatenate([sampler.batch(number).targets.argmax(axis=1) for number in range(40)])
     assert np.mean(drawn == 1) == pytest.approx(0.5, abs=0.1)
     np.testing.assert_equal(sampler.batch(3), sampler.batch(3))
 

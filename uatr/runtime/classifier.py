@@ -21,7 +21,7 @@ from uatr.frontend.whole import in_pieces
 from uatr.frontend.windows import WindowCutter
 from uatr.runtime.health import HEALTH, HealthMonitor
 from uatr.runtime.model_file import ModelFile
-from uatr.runtime.network import Network
+from uatr.runtime.network import TYPE, Network
 
 MAX_HOP_S = 3600
 
@@ -51,7 +51,7 @@ class Classifier:
         self.file = model if isinstance(model, ModelFile) else ModelFile.read(Path(model))
         self.card = self.file.card
         compiled = self.file.edge_tpu_network if edge_tpu else None
-        self.network = Network(compiled or self.file.network, edge_tpu=edge_tpu)
+        self.network = Network(compiled or self.file.network, self.card.outputs, edge_tpu=edge_tpu)
 
     def classify(self, samples: ArrayLike, sample_rate_hz: float, *, hop_s: float | None = None) -> list[WindowResult]:
         """One result per whole window of one channel of audio. By default the windows do not overlap."""
@@ -83,7 +83,7 @@ class Classifier:
         level_db = 10 * math.log10(max(sum(powers) / len(powers), 1e-20))
         if any(dead):
             return WindowResult(*times, NO_SIGNAL, 0.0, {}, level_db)
-        logits = self.network(network_inputs(window, card.front_end))
+        logits = self.network(network_inputs(window, card.front_end), [TYPE])[TYPE]
         scores = dict(zip(card.labels, card.calibration.probabilities(logits, len(card.labels)).tolist(), strict=True))
         best = max(scores, key=scores.__getitem__)
         return WindowResult(

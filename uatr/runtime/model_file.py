@@ -13,11 +13,14 @@ from uatr.base.commands import stages
 from uatr.base.errors import UatrError
 from uatr.base.settings import from_table
 from uatr.base.storage import parse_json
+from uatr.frontend.filterbank import ENVELOPE
+from uatr.frontend.inputs import input_versions
 from uatr.frontend.settings import FrontEnd
+from uatr.frontend.stream import stream_names
 from uatr.runtime.decision import Calibration
+from uatr.runtime.network import TYPE
 
-FORMAT = 2
-"""Format 1 has the same keys. Its self-test is from a filter bank that sampled the envelopes at other rates."""
+FORMAT = 3
 MAX_BYTES = 512 << 20
 _CARD = "uatr.json"
 _EDGE_TPU = "edgetpu.tflite"
@@ -29,7 +32,7 @@ class SelfTest:
     """What the test signal of `uatr.runtime.self_test` gave when the model was exported."""
 
     inputs: dict[str, tuple[float, ...]]
-    logits: tuple[float, ...]
+    outputs: dict[str, tuple[float, ...]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class ModelCard:
     calibration: Calibration
     simulated: bool
     precision: str
+    outputs: dict[str, str] = field(default_factory=lambda: {TYPE: ""})
+    """Each output's name, and its tensor's in the network. A network with one output need not name the tensor."""
+    stream_versions: dict[str, int] = field(default_factory=dict)
+    input_versions: dict[str, int] = field(default_factory=dict)
+    """These two say what the front end computed when the model was exported."""
     provenance: dict[str, Any] = field(default_factory=dict)
     self_test: SelfTest | None = None
 
@@ -51,11 +59,10 @@ class ModelFile:
     card: ModelCard
     edge_tpu_network: bytes | None = None
     """The same network as compiled for a Coral. It cannot run on a CPU, so the file keeps both."""
-    format: int = FORMAT
 
     def to_bytes(self) -> bytes:
         content = {
-            "format": self.format,
+            "format": FORMAT,
             "network_bytes": len(self.network),
             "network_sha256": hashlib.sha256(self.network).hexdigest(),
             **dataclasses.asdict(self.card),
@@ -89,4 +96,21 @@ class ModelFile:
         network = data[: content.pop("network_bytes", 0)]
         if hashlib.sha256(network).hexdigest() != content.pop("network_sha256", None):
             raise UatrError(f"{path} is damaged: its network does not match its checksum.", _REMEDY)
-        return cls(network, from_table(ModelCard, content), compiled, found)
+        card = from_table(ModelCard, _migrated(content, found))
+        if card.input_versions != input_versions(card.front_end):
+            raise UatrError(f"{path} takes inputs that this release does not compute.", "Upgrade uatr.")
+        return cls(network, card, compiled)
+
+
+def _migrated(content: dict[str, Any], found: int) -> dict[str, Any]:
+    """A card of format 1 or 2, which had one unnamed output, in today's format."""
+    if found == FORMAT:
+        return content
+    settings, test = from_table(FrontEnd, content["front_end"]), content["self_test"]
+    return {
+        **content,
+        # The two formats differ only in the rates at which the filter bank sampled its envelopes.
+        "stream_versions": dict.fromkeys(stream_names(settings), 1) | {ENVELOPE: found},
+        "input_versions": dict.fromkeys(input_versions(settings), 1),
+        "self_test": test and {"inputs": test["inputs"], "outputs": {TYPE: test["logits"]}},
+    }

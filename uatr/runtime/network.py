@@ -1,6 +1,6 @@
 """A TFLite network in the board's interpreter: floats in, floats out, whatever it is quantised to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -12,6 +12,10 @@ from uatr.base.errors import UatrError
 from uatr.base.quiet import quiet
 
 EDGE_TPU_LIBRARY = "libedgetpu.so.1"
+TYPE = "type"
+"""The output with a logit for each class."""
+EMBEDDING = "embedding"
+"""The output with the last hidden layer."""
 
 
 def interpreter_module() -> Any:
@@ -33,7 +37,8 @@ def interpreter_module() -> Any:
 class Network:
     """Runs one window at a time. Not for use from two threads at once."""
 
-    def __init__(self, flatbuffer: bytes, *, edge_tpu: bool = False) -> None:
+    def __init__(self, flatbuffer: bytes, outputs: Mapping[str, str], *, edge_tpu: bool = False) -> None:
+        """`outputs` is as in the model's card."""
         module = interpreter_module()
         delegates = [module.load_delegate(EDGE_TPU_LIBRARY)] if edge_tpu else None
         try:
@@ -49,10 +54,12 @@ class Network:
             detail["name"].removeprefix("serving_default_").removesuffix(":0"): detail
             for detail in self._interpreter.get_input_details()
         }
-        (self._output,) = self._interpreter.get_output_details()
+        details = self._interpreter.get_output_details()
+        by_tensor = {"": details[0]} | {detail["name"]: detail for detail in details}
+        self._outputs = {name: by_tensor[tensor] for name, tensor in outputs.items()}
 
-    def __call__(self, inputs: Mapping[str, Floats]) -> Floats:
-        """The logits for one window."""
+    def __call__(self, inputs: Mapping[str, Floats], outputs: Iterable[str] | None = None) -> dict[str, Floats]:
+        """One window's `outputs` by name, or else all of them."""
         for name, detail in self._inputs.items():
             values = inputs[name]
             scale, zero = detail["quantization"]
@@ -62,6 +69,9 @@ class Network:
                 values = np.rint(values, out=values).clip(-128, 127, out=values)
             self._interpreter.set_tensor(detail["index"], values.astype(detail["dtype"])[None])
         self._interpreter.invoke()
-        scale, zero = self._output["quantization"]
-        logits: Floats = self._interpreter.get_tensor(self._output["index"])[0].astype(np.float32)
-        return (logits - zero) * np.float32(scale) if scale else logits
+        return {name: self._read(self._outputs[name]) for name in outputs or self._outputs}
+
+    def _read(self, detail: dict[str, Any]) -> Floats:
+        scale, zero = detail["quantization"]
+        values: Floats = self._interpreter.get_tensor(detail["index"])[0].astype(np.float32)
+        return (values - zero) * np.float32(scale) if scale else values

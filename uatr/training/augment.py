@@ -1,37 +1,57 @@
 """What the sea and the recorder would do to windows, done to their stored streams."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uatr.base.arrays import Floats
-from uatr.features.front_ends import centres_hz
+from uatr.audio.resample import Resampler
+from uatr.base.arrays import Floats, joined
+from uatr.features.front_ends import bank_for, centres_hz
 from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, Streams
+from uatr.frontend.inputs import used_inputs
+from uatr.frontend.settings import FrontEnd
+from uatr.frontend.stream import FeatureStream
 from uatr.training.settings import Recipe
 
 Random = np.random.Generator
-_NARROW_SHARE = 0.25
+_SLOW_RECORDER_SHARE = 0.25
+_SLOW_RATES = 5
+_RHYTHM_CHANNELS = 8
+_PASSBAND = 0.95  # of half the rate, for a recorder's anti-alias filter and for ours
 _SIGNAL_TO_BACKGROUND_DB = (3, 25)
 
 
 class Augmenter:
+    """Does what the network's inputs ask for in `uatr.frontend.inputs.INPUTS`."""
+
     def __init__(self, recipe: Recipe) -> None:
         front_end = recipe.front_end
         self._settings = recipe.augment
+        self._wanted = {name for one in used_inputs(front_end) for name in one.augmentations}
         self._centres_hz = centres_hz(front_end)
         self._places = np.linspace(-1, 1, front_end.channels)
-        self._lowest_top_hz, self._top_hz = recipe.min_sample_rate_hz / 2, front_end.top_hz
+        self._recorders = []
+        if "slow recorder" in self._wanted and recipe.min_sample_rate_hz < 2 * front_end.top_hz:
+            rates_hz = np.geomspace(recipe.min_sample_rate_hz, 2 * front_end.top_hz, _SLOW_RATES, endpoint=False)
+            # The slowest is the hardest, and the one that the model promises, so it gets half of the draws.
+            rates_hz = np.pad(rates_hz, (_SLOW_RATES - 2, 0), "edge")
+            self._recorders = [slow_recorder(front_end, round(rate_hz)) for rate_hz in rates_hz]
 
     def __call__(self, windows: Sequence[Streams], backgrounds: Sequence[Streams | None], random: Random) -> Streams:
         """New streams, with the windows as their first axis."""
         count = len(windows)
-        batch = self.sped_up(windows, (1 + self._settings.speed) ** random.uniform(-1, 1, count))
+        most_faster = 1 + self._settings.speed if "speed" in self._wanted else 1
+        batch = self.sped_up(windows, most_faster ** random.uniform(-1, 1, count))
         for row, ratio_db in enumerate(random.uniform(*_SIGNAL_TO_BACKGROUND_DB, count).tolist()):
-            if background := backgrounds[row]:
+            if "background" in self._wanted and (background := backgrounds[row]):
                 add_background({name: rows[row] for name, rows in batch.items()}, background, ratio_db)
-        # Tonal lines are measured against their neighbours, so a smooth gain leaves them as they are.
-        batch[ENVELOPE] *= (self._colours(count, random) * self._recorders(count, random)).astype(np.float32)[:, None]
+        if "colour" in self._wanted:
+            batch[ENVELOPE] *= self._colours(count, random).astype(np.float32)[:, None]
+        if self._recorders:
+            for row in np.flatnonzero(random.random(count) < _SLOW_RECORDER_SHARE):
+                self._recorders[random.integers(len(self._recorders))].limit(batch[ENVELOPE][row], random)
         return batch
 
     def sped_up(self, windows: Sequence[Streams], speeds: NDArray[np.float64]) -> Streams:
@@ -55,12 +75,33 @@ class Augmenter:
         shape = tilt * self._places + 0.5 * ripple * np.sin(np.pi * (turns * self._places + phase))
         return 10 ** (self._settings.colour_db / 20 * shape)
 
-    def _recorders(self, count: int, random: Random) -> np.ndarray:
-        """For some windows, the band of a slower recorder."""
-        lowest_hz, top_hz = self._lowest_top_hz, self._top_hz
-        edges_hz = np.maximum(lowest_hz, top_hz - 2 * (top_hz - lowest_hz) * random.random((count, 1)))
-        is_narrow = random.random((count, 1)) < _NARROW_SHARE * (lowest_hz < top_hz)
-        return 1 / (1 + is_narrow * (self._centres_hz / (0.96 * edges_hz)) ** 50)
+
+class SlowRecorder:
+    """Above its band, a channel hears only what leaks in from below. That is weak, and it moves in its own way.
+
+    A gain cannot imitate it, because the modulation spectrum divides gains out. So those channels are replaced with
+    what noise at that rate really leaves in them.
+    """
+
+    def __init__(self, settings: FrontEnd, rate_hz: int) -> None:
+        noise = np.random.default_rng(0).standard_normal(round((2 * settings.window_s + 2) * settings.sample_rate_hz))
+        slow = Resampler(settings.sample_rate_hz, rate_hz).push(noise.astype(np.float32), last=True)
+        envelope = joined(list(FeatureStream(settings, rate_hz, bank_for(settings)).over([slow])))[ENVELOPE]
+        self._first_lost = max(1, int(np.searchsorted(centres_hz(settings), _PASSBAND * rate_hz / 2)))
+        steady = envelope[settings.block_frames // 2 : -settings.block_frames // 2]
+        self._leakage = steady[:, self._first_lost :] / steady[:, self._first_lost - 1].mean()
+
+    def limit(self, envelope: Floats, random: Random) -> None:
+        """In place, on one window's [frame, channel]."""
+        start = random.integers(len(self._leakage) - len(envelope))
+        # What leaks has the level and the rhythm of the channels just below.
+        below = envelope[:, max(0, self._first_lost - _RHYTHM_CHANNELS) : self._first_lost]
+        rhythm = below.sum(axis=1, keepdims=True)
+        rhythm *= below[:, -1].mean() / (rhythm.mean() + np.float32(1e-30))
+        np.multiply(self._leakage[start : start + len(envelope)], rhythm, out=envelope[:, self._first_lost :])
+
+
+slow_recorder = lru_cache(maxsize=16)(SlowRecorder)
 
 
 def _nearest(places: np.ndarray) -> NDArray[np.intp]:

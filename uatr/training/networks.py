@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from uatr.runtime.network import EMBEDDING, TYPE
 from uatr.training.backend import keras
 from uatr.training.settings import NetworkSettings
 
@@ -19,14 +20,24 @@ _DROPOUT = 0.3
 _COCHLEAGRAM_VOTES = 2
 
 
-def build_network(settings: NetworkSettings, shapes: Mapping[str, tuple[int, ...]], outputs: int) -> keras.Model:
+def build_network(settings: NetworkSettings, shapes: Mapping[str, tuple[int, ...]], classes: int) -> keras.Model:
+    """Each named output is exported, listed in the model's card and self-tested."""
     inputs = {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
     branches = {"cochleagram": _paper if settings.kind == "paper" else _cochleagram, **_SIDE_BRANCHES}
-    ends = [branches[name](tensor, settings.width) for name, tensor in inputs.items()]
+    ends = [branches.get(name, _dense)(tensor, settings.width) for name, tensor in inputs.items()]
     if settings.kind == "edge":
         ends = [layers.Dropout(_DROPOUT)(layers.Flatten()(end)) for end in ends]
     embedding = layers.Concatenate(name="embedding")([layers.Flatten()(end) for end in ends])
-    return keras.Model(inputs, {"logits": layers.Dense(outputs, name="logits")(embedding)}, name=settings.kind)
+    outputs = {TYPE: layers.Dense(classes, name="logits")(embedding), EMBEDDING: embedding}
+    return keras.Model(inputs, outputs, name=settings.kind)
+
+
+def with_named_outputs(network: keras.Model) -> keras.Model:
+    """A stored network as `build_network` makes them. Up to release 0.2.0 its one output was `logits`."""
+    if "logits" not in network.output:
+        return network
+    outputs = {TYPE: network.output["logits"], EMBEDDING: network.get_layer("embedding").output}
+    return keras.Model(network.input, outputs, name=network.name)
 
 
 def branch_by_branch(network: keras.Model) -> keras.Model:
@@ -85,7 +96,8 @@ def _cochleagram(x: Tensor, width: float) -> Tensor:
     return _pool(x, x.shape[1], 2)
 
 
-def _profile(x: Tensor, width: float) -> Tensor:
+def _dense(x: Tensor, width: float) -> Tensor:
+    """For the profile, and any other input that has no branch of its own."""
     return _activated(layers.Dense(round(96 * width), use_bias=False)(layers.Flatten()(x)))
 
 
@@ -108,4 +120,4 @@ def _as_image(x: Tensor) -> Tensor:
     return layers.Reshape((x.shape[1], 1, x.shape[2]))(x)
 
 
-_SIDE_BRANCHES = {"profile": _profile, "modulation": _modulation, "lines": _lines}
+_SIDE_BRANCHES = {"modulation": _modulation, "lines": _lines}

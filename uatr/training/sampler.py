@@ -3,7 +3,7 @@
 import bisect
 from collections import defaultdict
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from uatr.datasets.catalogue import Piece
 from uatr.features.front_ends import bank_for
 from uatr.features.store import FeatureStore
 from uatr.frontend.filterbank import Streams
-from uatr.frontend.inputs import network_inputs
+from uatr.frontend.inputs import Tensors, network_inputs
 from uatr.frontend.settings import FrontEnd
 from uatr.frontend.whole import first_window
 from uatr.simulation.other_sounds import other_sound
@@ -21,11 +21,16 @@ from uatr.training.augment import Augmenter, Random
 from uatr.training.backend import tf
 from uatr.training.settings import Recipe
 
-Inputs = dict[str, Floats]
 _OTHER_SOUNDS = 600
 _OTHER_SHARE = 1 / 6
 # Enough windows to share the cost of each call, and few enough to stay in the processor's cache.
 _AT_ONCE = 8
+
+
+class Batch(NamedTuple):
+    inputs: Tensors
+    targets: Floats
+    """[window, output]"""
 
 
 class _Pool:
@@ -59,10 +64,9 @@ class Sampler:
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
         """Of one window's inputs."""
-        return {name: values.shape[1:] for name, values in self.batch(0)[0].items()}
+        return {name: values.shape[1:] for name, values in self.batch(0).inputs.items()}
 
-    def batch(self, number: int) -> tuple[Inputs, Floats]:
-        """The network's inputs, and [window, output] of targets."""
+    def batch(self, number: int) -> Batch:
         settings = self._recipe.training
         random = np.random.default_rng([settings.seed, number])
         size, front_end = settings.batch_size, self._recipe.front_end
@@ -74,7 +78,7 @@ class Sampler:
         )
         one_hot = np.eye(self.outputs, dtype=np.float32)[targets]
         smoothed = one_hot * (1 - settings.label_smoothing) + settings.label_smoothing / self.outputs
-        return joined([network_inputs(part, front_end) for part in parts]), smoothed
+        return Batch(joined([network_inputs(part, front_end) for part in parts]), smoothed)
 
     def _augmented(self, targets: list[int], random: Random) -> Streams:
         windows = [
@@ -96,8 +100,9 @@ def batches(samplers: list[Sampler], first: int, switch: int) -> Any:
     """An endless `tf.data` pipeline from batch number `first`. The second sampler takes over at `switch`."""
 
     def arrays(number: int) -> list[Floats]:
-        inputs, targets = samplers[int(number >= switch)].batch(int(number))
-        return [*inputs.values(), targets]
+        sampler = samplers[1] if number >= switch else samplers[0]
+        batch = sampler.batch(int(number))
+        return [*batch.inputs.values(), batch.targets]
 
     shapes = [array.shape for array in arrays(0)]
 

@@ -12,15 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from uatr.base.arrays import Floats
+from uatr.base.arrays import Floats, joined
 from uatr.base.errors import UatrError
 from uatr.base.storage import replacing
 from uatr.datasets.catalogue import Piece
 from uatr.features.store import FeatureStore
 from uatr.frontend.filterbank import Streams
-from uatr.frontend.inputs import network_inputs
+from uatr.frontend.inputs import Tensors, network_inputs
 from uatr.frontend.settings import FrontEnd
+from uatr.runtime.network import EMBEDDING, TYPE
 from uatr.training.backend import keras, tf
+from uatr.training.networks import with_named_outputs
 from uatr.training.record import FORMAT, MEMBER, ModelRecord, read_record
 
 _BATCH = 32
@@ -31,17 +33,23 @@ class Scorer:
 
     def __init__(self, network: keras.Model, settings: FrontEnd) -> None:
         self._settings = settings
-        both = keras.Model(network.input, [network.get_layer(name).output for name in ("logits", "embedding")])
         shapes = {name: tf.TensorSpec(tensor.shape) for name, tensor in network.input.items()}
-        self._call = tf.function(lambda inputs: both(inputs, training=False), input_signature=[shapes], autograph=False)
+        self._call = tf.function(
+            lambda inputs: network(inputs, training=False), input_signature=[shapes], autograph=False
+        )
 
-    def __call__(self, windows: Iterable[Streams], *, embedding: bool = False) -> Floats:
-        """[window, output] of logits, or else the layer before them."""
+    def outputs(self, windows: Iterable[Streams]) -> Tensors:
+        """Each of the network's outputs by name, with the window as its first axis."""
         waiting, parts = iter(windows), []
         while batch := list(islice(waiting, _BATCH)):
             stacked = {name: np.array([window[name] for window in batch]) for name in batch[0]}
-            parts.append(self._call(network_inputs(stacked, self._settings))[embedding].numpy())
-        return np.concatenate(parts)
+            found = self._call(network_inputs(stacked, self._settings))
+            parts.append({name: values.numpy() for name, values in found.items()})
+        return joined(parts)
+
+    def __call__(self, windows: Iterable[Streams], *, embedding: bool = False) -> Floats:
+        """[window, output] of logits, or else the layer before them."""
+        return self.outputs(windows)[EMBEDDING if embedding else TYPE]
 
     def stored(self, store: FeatureStore, windows: Iterable[Piece], *, embedding: bool = False) -> Floats:
         return self((store.read(window.recording, window.start) for window in windows), embedding=embedding)
@@ -66,6 +74,6 @@ class Trained:
     def load(cls, path: Path) -> "Trained":
         record = read_record(path)
         try:
-            return cls(keras.saving.load_model(path, compile=False), record)
+            return cls(with_named_outputs(keras.saving.load_model(path, compile=False)), record)
         except (OSError, ValueError, zipfile.BadZipFile):
             raise UatrError(f"{path} is damaged.", "Delete it, and train again.") from None
