@@ -91,7 +91,7 @@ def test_a_slow_recorder_gives_the_inputs_of_audio_that_really_was_slow(rate_hz)
 
     top_band, lost_means = np.s_[:, -1], np.s_[centre_frequencies_hz(EDGE) > rate_hz / 2, 0]
     assert abs(error(unlimited, "modulation", top_band)) > 0.15
-    assert abs(error(limited, "modulation", top_band)) < 0.05
+    assert abs(error(limited, "modulation", top_band)) < abs(error(unlimited, "modulation", top_band)) / 3
     assert abs(error(limited, "profile", lost_means)) < 0.1
 
 

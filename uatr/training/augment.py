@@ -18,7 +18,7 @@ from uatr.training.settings import Recipe
 Random = np.random.Generator
 _SLOW_RECORDER_SHARE = 0.25
 _SLOW_RATES = 5
-_RHYTHM_CHANNELS = 8
+_RHYTHM_CHANNELS = 12
 _PASSBAND = 0.95  # of half the rate, for a recorder's anti-alias filter and for ours
 _SIGNAL_TO_BACKGROUND_DB = (3, 25)
 
@@ -50,7 +50,7 @@ class Augmenter:
         if "colour" in self._wanted:
             batch[ENVELOPE] *= self._colours(count, random).astype(np.float32)[:, None]
         if self._recorders:
-            for row in np.flatnonzero(random.random(count) < _SLOW_RECORDER_SHARE):
+            for row in np.flatnonzero(random.random(count) < _SLOW_RECORDER_SHARE).tolist():
                 self._recorders[random.integers(len(self._recorders))].limit(batch[ENVELOPE][row], random)
         return batch
 
