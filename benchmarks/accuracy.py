@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from uatr.audio.spans import read_spans
 from uatr.base.workers import Workers
-from uatr.datasets.recordings import Recording, read_spans
+from uatr.datasets.recordings import Recording
 from uatr.evaluation import robustness
 from uatr.evaluation.metrics import scores
 from uatr.evaluation.passages import PassageCounts, count_passages
@@ -36,7 +37,7 @@ def exported(fold: Fold, trained: Trained) -> Classifier:
 
 
 def vessel_labels(classifier: Classifier, item: Recording) -> list[bool]:
-    rate_hz, blocks = read_spans(item.spans, 1)
+    rate_hz, blocks = read_spans(item.spans)
     vessels = set(classifier.card.labels) - set(classifier.card.no_vessel)
     return [window.label in vessels for window in classifier.stream(rate_hz).over(blocks)]
 

@@ -6,8 +6,9 @@ import pytest
 from published import SCENARIOS, write_vtuad_clips
 from support import ROOT, SHARED, needs_real_audio, noise, read_csv, read_json, refusal, uatr, write_audio, write_text
 
+from uatr.audio.spans import Span
 from uatr.datasets.protocol import EvaluationProtocol
-from uatr.datasets.recordings import Recording, Span
+from uatr.datasets.recordings import Recording
 from uatr.evaluation import figures
 from uatr.evaluation.metrics import scores
 from uatr.evaluation.predictions import Predictions

@@ -10,7 +10,7 @@ import soundfile
 from published import SCENARIOS, write_vtuad_clips
 from support import SHARED, needs_real_audio, noise, refusal, uatr, write_audio, write_files, write_text
 
-from uatr.datasets.recordings import read_spans
+from uatr.audio.spans import read_spans
 from uatr.features.prepare import recordings_at
 from uatr.workflow.recipe import recipe_from
 from uatr.workflow.run import Run
@@ -110,7 +110,7 @@ def test_vtuad_clips_are_joined_back_into_the_original_audio(data, real):
         data / SCENARIOS[0], list(zip(("tug", "tug", "cargo"), (1, 2, 3), originals, strict=True)), missing={(1, 5)}
     )
     joined = {
-        (item.vessel, len(item.spans)): np.concatenate(list(read_spans(item.spans, 1)[1]))
+        (item.vessel, len(item.spans)): np.concatenate(list(read_spans(item.spans)[1]))
         for item in features(data).store.recordings
     }
     expected = {
@@ -216,7 +216,9 @@ def test_annotations_leave_unlabelled_time_out_unless_it_is_asked_for(data, name
     write_text(data / name, text)
 
     def stretches(recipe):
-        return [(*item.spans[0][1:], item.label) for item in features(data, recipe).store.recordings]
+        return [
+            (item.spans[0].start_s, item.spans[0].end_s, item.label) for item in features(data, recipe).store.recordings
+        ]
 
     labelled = [(5, 15, "tug"), (20, 30, "cargo")]
     assert stretches("") == labelled

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from uatr import UatrError
+from uatr.audio.spans import Span
 from uatr.datasets.facts import AudioFacts
 from uatr.datasets.protocol import protocol_for
-from uatr.datasets.recordings import Recording, Span
+from uatr.datasets.recordings import Recording
 from uatr.datasets.splits import make_folds, make_split
 from uatr.features.shards import Stored
 from uatr.features.store import FeatureStore
@@ -48,11 +49,16 @@ def test_no_split_or_fold_by_vessel_shares_a_vessel_or_audio(seed):
     assert sorted(piece for fold in folds for piece in fold.test) == store.whole()
     for split in [make_split(store, settings(seed=seed)), *folds]:
         assert not identities(store, split.test) & identities(store, split.train + split.validation)
-        assert split.notes or not identities(store, split.validation) & identities(store, split.train)
+        # Only a class that the note names may be validated on a vessel that is also trained on.
+        named = [note.split(": ")[1].split(". ")[0] for note in split.notes if note.startswith("Too few vessels")]
+        borrowed = named[0].split(", ") if named else []
+        own = [piece for piece in split.validation if store.recordings[piece.recording].label not in borrowed]
+        assert not identities(store, own) & identities(store, split.train)
+        assert len(split.validation) - len(own) == len(borrowed)
         assert len(store.windows(split.train + split.validation + split.test)) == len(store.windows(store.whole()))
 
 
-def test_a_split_is_seeded_and_near_its_shares_with_every_class_on_every_side():
+def test_a_split_is_seeded_and_near_its_shares_with_every_class_in_every_partition():
     store = store_of([(label, f"{label}{n}", f"{label}{n}", 2000 + 100 * n) for label in "abc" for n in range(40)])
     split = make_split(store, settings())
     assert split == make_split(store, settings()) != make_split(store, settings(seed=1))

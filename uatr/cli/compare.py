@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> None:
     from uatr.base.ownership import writing
     from uatr.workflow.compare import Plan, results_of, rows_of
     from uatr.workflow.comparison_tables import comparison_outputs, write_comparison
-    from uatr.workflow.run import Request
+    from uatr.workflow.request import Request
     from uatr.workflow.run_files import COMPARE
 
     plan = Plan.read(arguments.plan) if arguments.plan else Plan()

@@ -9,7 +9,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "data", nargs="?", type=options.path, metavar="DATA", help="a folder or a manifest (default: the run's own)"
     )
-    parser.add_argument("--data", dest="named_data", type=options.path, metavar="DATA", help="the same, as an option")
     options.add_run(parser)
     options.add_recipe(parser, None)
     options.add_channel(parser, None)
@@ -19,5 +18,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from uatr.workflow.features import make_features, requested
 
-    request = requested(arguments.run, arguments.data or arguments.named_data, arguments.recipe, arguments.channel)
+    request = requested(arguments.run, arguments.data, arguments.recipe, arguments.channel)
     print(make_features(arguments.run, request, options.workers(arguments)))

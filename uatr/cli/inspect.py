@@ -22,8 +22,8 @@ def run(arguments: Namespace) -> None:
     from uatr.workflow.recipe import changes_in, recipe_from
 
     recipe = recipe_from(changes_in(arguments.recipe), arguments.recipe)
-    data = recordings_at(arguments.data, recipe)
-    scanned, skipped = scan_set(data, recipe, arguments.channel, options.workers(arguments))
+    data = recordings_at(arguments.data, recipe, channel=arguments.channel)
+    scanned, skipped = scan_set(data, recipe, options.workers(arguments))
     classes, warnings = checks.summarise(scanned), [*data.warnings, *checks.warnings(scanned, recipe)]
     if empty := sorted({item.label for item in data.recordings} - classes.keys()):
         warnings.append(f"No usable recording is left in {', '.join(empty)}.")
@@ -33,6 +33,7 @@ def run(arguments: Namespace) -> None:
             json.dumps({"layout": data.layout, "classes": by_class, "warnings": warnings, "skipped": skipped}, indent=1)
         )
         return
-    print(f"Layout: {data.layout}{' (simulated)' * data.simulated}\n{checks.summary_table(classes)}")
+    mark = " (simulated)" if data.simulated else ""
+    print(f"Layout: {data.layout}{mark}\n{checks.summary_table(classes)}")
     for line in [*(f"skipped: {fault}" for fault in skipped), *(f"warning: {warning}" for warning in warnings)]:
         print(printable(line))

@@ -22,12 +22,13 @@ def run(arguments: Namespace) -> None:
     from uatr.features.prepare import recordings_at
     from uatr.live.start import load_checked
     from uatr.workflow.recipe import changes_in, recipe_from
-    from uatr.workflow.run_files import REQUEST, is_request
+    from uatr.workflow.request import REQUEST, is_request
 
     if is_request(arguments.output / REQUEST):
         raise UatrError(f"{arguments.output} is a run folder, with a report of its own.", "Name another --output.")
     model = load_checked(arguments.model).file
-    data = recordings_at(arguments.data, recipe_from(changes_in(arguments.recipe), arguments.recipe))
+    recipe = recipe_from(changes_in(arguments.recipe), arguments.recipe)
+    data = recordings_at(arguments.data, recipe, channel=arguments.channel)
     with writing(arguments.output, "`uatr score`", SCORES):
-        report = score_other_set(model, data, arguments.channel, arguments.output, options.workers(arguments))
+        report = score_other_set(model, data, arguments.output, options.workers(arguments))
     print(report.summary(arguments.output))

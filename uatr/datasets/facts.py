@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from uatr.audio.spans import Span, read_spans
 from uatr.base.arrays import Floats
 from uatr.base.errors import UatrError
-from uatr.datasets.recordings import Span, read_spans
 from uatr.frontend.settings import FrontEnd
 
 _FULL_SCALE = 0.99
@@ -26,8 +26,8 @@ class AudioFacts(NamedTuple):
 class AudioScan:
     """Gathers `AudioFacts` from the blocks that pass through it."""
 
-    def __init__(self, spans: tuple[Span, ...], channel: int) -> None:
-        self.rate_hz, self._blocks = read_spans(spans, channel)
+    def __init__(self, spans: tuple[Span, ...]) -> None:
+        self.rate_hz, self._blocks = read_spans(spans)
         self._hash = hashlib.sha1(usedforsecurity=False)
         self._samples = self._clipped = 0
         self._low, self._high = np.inf, -np.inf
@@ -61,12 +61,12 @@ def unusable(facts: AudioFacts, settings: FrontEnd) -> str:
     return "is silent: every sample is the same" if facts.silent else ""
 
 
-def scan_all(job: tuple[list[tuple[Span, ...]], int]) -> list[AudioFacts | str]:
-    """For each recording's spans on one channel, the facts, or why it cannot be read."""
+def scan_all(recordings: list[tuple[Span, ...]]) -> list[AudioFacts | str]:
+    """For each recording's spans, the facts, or why it cannot be read."""
     results: list[AudioFacts | str] = []
-    for spans in job[0]:
+    for spans in recordings:
         try:
-            scan = AudioScan(spans, job[1])
+            scan = AudioScan(spans)
             for _ in scan:
                 pass
             results.append(scan.facts())

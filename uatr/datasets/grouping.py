@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from uatr.audio.files import seconds_of
 from uatr.audio.stamps import start_time
 from uatr.datasets.recordings import Recording
 
 # Two recordings of one class this close in time are taken to be one passage.
 SESSION_GAP_S = 30 * 60
-# Within one file a passage is marked by the person who labelled it, so a shorter pause parts two.
+# Within one file a passage is marked by the person who labelled it, so a shorter pause separates two.
 SELECTION_GAP_S = 10 * 60
 
 
@@ -23,13 +22,15 @@ def with_units(recordings: list[Recording], no_vessel: Collection[str]) -> list[
     for number, item in enumerate(recordings):
         if item.vessel or item.group:
             continue
-        path, start_s, _ = item.spans[0]
-        stamp = start_time(path)
+        span = item.spans[0]
+        stamp = start_time(span.path)
         day = item.day or (stamp.date().isoformat() if stamp else "")
         if day and (item.label in no_vessel or not stamp):
             grouped[number] = item._replace(group=f"{item.label} on {day}")
+        elif stamp:  # files that have a time share one timeline
+            timelines[item.label, ""].append((stamp.timestamp() + span.start_s, number))
         else:
-            timelines[item.label, "" if stamp else path].append((start_s + (stamp.timestamp() if stamp else 0), number))
+            timelines[item.label, span.path].append((span.start_s, number))
 
     for (label, path), members in timelines.items():
         group, reach_s = "", -float("inf")
@@ -39,7 +40,6 @@ def with_units(recordings: list[Recording], no_vessel: Collection[str]) -> list[
                 group = f"{label} from {item.name}"
             grouped[number] = item._replace(group=group)
             if len(members) > 1:
-                file, start_s, end_s = item.spans[0]
-                length_s = (seconds_of(file) if end_s is None else end_s) - start_s
-                reach_s = max(reach_s, begin_s + length_s + (SELECTION_GAP_S if path else SESSION_GAP_S))
+                gap_s = SELECTION_GAP_S if path else SESSION_GAP_S
+                reach_s = max(reach_s, begin_s + item.spans[0].length_s() + gap_s)
     return grouped

@@ -40,16 +40,18 @@ def training_fingerprints(catalogue: Catalogue, pieces: list[Piece]) -> set[str]
 
 
 def protocol_for(
-    catalogue: Catalogue, splits: list[Split], recipe: DataRecipe, *, simulated: bool, heard: Collection[str] = ()
+    catalogue: Catalogue, splits: list[Split], recipe: DataRecipe, *, simulated: bool, learnt: Collection[str] = ()
 ) -> EvaluationProtocol:
-    """For the test sides of `splits`. `heard` is the traces that a model to start from has learnt."""
+    """For the test partitions of `splits`. `learnt` is the fingerprints of what a model to start from was trained on."""
 
     def units(pieces: list[Piece]) -> set[str]:
         return {catalogue.recordings[piece.recording].unit for piece in pieces}
 
     scanned, by = catalogue.scanned(), recipe.split.by
     tested = [scanned[number] for number in {piece.recording for split in splits for piece in split.test}]
-    shared = _known(tested, heard).union(*(units(one.test) & units(one.train + one.validation) for one in splits))
+    shared = _learnt_units(tested, learnt).union(
+        *(units(one.test) & units(one.train + one.validation) for one in splits)
+    )
     nameless = sum(not item.vessel and item.label not in recipe.data.no_vessel for item in catalogue.recordings)
     count = len({item.unit for item, _ in tested})
     kind: str = by
@@ -74,11 +76,11 @@ def protocol_for(
     return EvaluationProtocol(kind, title, explanation, by == "window" or bool(shared), *_support(tested), simulated)
 
 
-def protocol_for_other_set(tested: Scanned, heard: Collection[str] | None, *, simulated: bool) -> EvaluationProtocol:
+def protocol_for_other_set(tested: Scanned, learnt: Collection[str] | None, *, simulated: bool) -> EvaluationProtocol:
     """For a model that is scored on a data set of its own."""
-    shared, count = _known(tested, heard or ()), len({item.unit for item, _ in tested})
+    shared, count = _learnt_units(tested, learnt or ()), len({item.unit for item, _ in tested})
     checked = "No audio and no vessel's name is one that the model learnt from."
-    if heard is None:
+    if learnt is None:
         checked = "The model learnt from too many recordings to list, so an overlap with them was not looked for."
     explanation = (
         _overstated(len(shared), count) if shared else f"The test rests on {count} vessels or groups. {checked}"
@@ -86,8 +88,8 @@ def protocol_for_other_set(tested: Scanned, heard: Collection[str] | None, *, si
     return EvaluationProtocol("other set", "another data set", explanation, bool(shared), *_support(tested), simulated)
 
 
-def _known(tested: Scanned, heard: Collection[str]) -> set[str]:
-    known = set(heard)
+def _learnt_units(tested: Scanned, learnt: Collection[str]) -> set[str]:
+    known = set(learnt)
     return {item.unit for item, audio in tested if known and fingerprints(item, audio) & known}
 
 

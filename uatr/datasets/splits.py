@@ -1,4 +1,4 @@
-"""Training, validation and test sides that share no vessel, unless the recipe asks for less."""
+"""Training, validation and test partitions that share no vessel, unless the recipe asks for less."""
 
 import warnings
 from collections import Counter, defaultdict
@@ -15,7 +15,7 @@ from uatr.datasets.recordings import PARTITIONS
 from uatr.datasets.settings import SplitKind, SplitSettings
 
 Unit = list[Piece]
-"""Audio that goes to one side as a whole."""
+"""Audio that goes to one partition as a whole."""
 
 
 @dataclass
@@ -35,27 +35,30 @@ def units_of(catalogue: Catalogue, by: SplitKind) -> list[Unit]:
     joined = DisjointSet(range(len(catalogue.recordings)))
     first_with: dict[Hashable, int] = {}
     reach: dict[str, tuple[float, int]] = {}
-    for number, item in sorted(enumerate(catalogue.recordings), key=lambda pair: pair[1].spans[0][:2]):
-        path, start_s, end_s = item.spans[0]
+    starts = [(item.spans[0].path, item.spans[0].start_s) for item in catalogue.recordings]
+    for number in sorted(range(len(starts)), key=starts.__getitem__):
+        item = catalogue.recordings[number]
+        span = item.spans[0]
         ties = {"audio": catalogue.facts[number].digest}
         if by == "vessel":
             ties |= {"vessel": item.vessel, "group": item.group}
         elif by == "recording":
-            ties["file"] = path
-        for tie in ties.items():
-            if tie[1]:
-                joined.merge(number, first_with.setdefault(tie, number))
+            ties["file"] = span.path
+        for kind, value in ties.items():
+            if value:
+                joined.merge(number, first_with.setdefault((kind, value), number))
         # Stretches of one file that overlap hold the same audio, too.
-        reached_s, by_number = reach.get(path, (0.0, number))
-        if start_s < reached_s:
+        reached_s, by_number = reach.get(span.path, (0.0, number))
+        if span.start_s < reached_s:
             joined.merge(number, by_number)
-        reach[path] = max((reached_s, by_number), (np.inf if end_s is None else end_s, number))
+        end_s = np.inf if span.end_s is None else span.end_s
+        reach[span.path] = max((reached_s, by_number), (end_s, number))
     whole = catalogue.whole()
     return sorted([whole[number] for number in sorted(members)] for members in joined.subsets())
 
 
 def make_split(catalogue: Catalogue, settings: SplitSettings) -> Split:
-    """About the recipe's shares, with every class on every side that it has vessels enough for."""
+    """About the recipe's shares, with every class in every partition that it has vessels enough for."""
     units, random = units_of(catalogue, settings.by), np.random.default_rng(settings.seed)
     if settings.by == "given":
         return _given(catalogue, units, settings, random)
@@ -72,7 +75,7 @@ def make_split(catalogue: Catalogue, settings: SplitSettings) -> Split:
 
 
 def make_folds(catalogue: Catalogue, settings: SplitSettings, count: int) -> list[Split]:
-    """Splits whose test sides cover everything once. Each validates within its own training side."""
+    """Splits whose test partitions cover everything once. Each validates within its own training partition."""
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
     if settings.by == "given":
@@ -108,10 +111,9 @@ def _given(catalogue: Catalogue, units: list[Unit], settings: SplitSettings, ran
             f"The data set gives no split for {some(unplaced)}.", 'Set by = "vessel" under [split] in the recipe.'
         )
     partitions: dict[str, list[Unit]] = {partition: [] for partition in PARTITIONS}
-    for unit in units:  # copies of one recording all go to the earliest side that has one
-        partitions[
-            min((catalogue.recordings[piece.recording].partition for piece in unit), key=PARTITIONS.index)
-        ].append(unit)
+    for unit in units:  # copies of one recording all go to the earliest partition that has one
+        named = {catalogue.recordings[piece.recording].partition for piece in unit}
+        partitions[min(named, key=PARTITIONS.index)].append(unit)
     if not partitions["train"]:
         raise UatrError("The data set's own split has nothing to train on.", "Mark some recordings as train.")
     if partitions["validation"]:
@@ -134,11 +136,12 @@ def _with_validation(
         ]
         longest = max(own, key=lambda piece: piece.end - piece.start)
         windows = len(catalogue.windows([longest]))
-        if windows == 1 == len(own):
+        if windows == 1 and len(own) == 1:
             continue
         cut = longest.start + (windows - max(1, windows // 5)) * step
         split.train.remove(longest)
-        split.train += [longest._replace(end=cut)] if windows > 1 else []
+        if windows > 1:
+            split.train.append(longest._replace(end=cut))
         split.validation.append(longest._replace(start=cut))
         borrowed.append(catalogue.labels[missing])
     if borrowed:
@@ -154,7 +157,7 @@ def _with_validation(
 def _set_aside(
     catalogue: Catalogue, units: list[Unit], share: float, random: np.random.Generator
 ) -> tuple[list[Unit], list[Unit]]:
-    """Part `units` into the rest and about `share` of each class, never taking a class's last unit."""
+    """Divide `units` into the rest and about `share` of each class, never taking a class's last unit."""
     sizes: list[Counter[str]] = [Counter() for _ in units]
     holders: dict[str, list[int]] = defaultdict(list)
     for number in random.permutation(len(units)):

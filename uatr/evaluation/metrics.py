@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn import metrics
 
 from uatr.evaluation.predictions import Predictions
+from uatr.training.calibrate import balanced_accuracy, mean_recall
 
 _RESAMPLES = 1_000
 _CONFIDENCE_BINS = 10
@@ -23,20 +24,18 @@ def scores(found: Predictions, no_vessel: Collection[str]) -> dict[str, Any]:
     )
     is_vessel = ~np.isin(found.labels, list(no_vessel))
     with warnings.catch_warnings(action="ignore"):  # about classes that are predicted but not tested
-        balanced, kappa = (
-            metrics.balanced_accuracy_score(truth, predicted),
-            metrics.cohen_kappa_score(truth, predicted),
-        )
-    units, shares, confidences, rights = found.units, *reliability(found)
+        kappa = metrics.cohen_kappa_score(truth, predicted)
+    units = found.units
+    shares, confidences, accuracies = reliability(found)
     return {
         "count": len(truth),
         "accuracy": float(metrics.accuracy_score(truth, predicted)),
-        "balanced_accuracy": float(balanced),
+        "balanced_accuracy": balanced_accuracy(truth, predicted),
         "vessel_recall": float(recall[is_vessel[tested]].mean()) if is_vessel[tested].any() else None,
         "kappa": float(np.nan_to_num(kappa)),
         "macro_precision": float(precision.mean()),
         "macro_f1": float(f1.mean()),
-        "calibration_error": float(shares @ np.abs(confidences - rights)),
+        "calibration_error": float(shares @ np.abs(confidences - accuracies)),
         "unknown_share": float(found.unknown[is_vessel[truth]].mean()) if is_vessel[truth].any() else None,
         "intervals": _intervals(found),
         "per_class": {
@@ -57,11 +56,6 @@ def scores(found: Predictions, no_vessel: Collection[str]) -> dict[str, Any]:
 
 def scores_at_both_levels(found: Predictions, no_vessel: Collection[str]) -> dict[str, Any]:
     return {**scores(found, no_vessel), "per_recording": scores(found.per_recording(), no_vessel)}
-
-
-def balanced_accuracy(found: Predictions) -> float:
-    truth = found.truth
-    return float(metrics.recall_score(truth, found.predicted, labels=np.unique(truth), average="macro"))
 
 
 def reliability(found: Predictions) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
@@ -90,7 +84,7 @@ def _intervals(found: Predictions) -> dict[str, list[float]] | None:
     accuracy, chance = right.sum(axis=1) / total, (real * said).sum(axis=1) / total**2
     resampled = {
         "accuracy": accuracy,
-        "balanced_accuracy": np.nanmean(right / present, axis=1),
+        "balanced_accuracy": mean_recall(right, real),
         "kappa": (accuracy - chance) / np.maximum(1 - chance, 1e-9),
         "macro_f1": np.nanmean(2 * right / (present + said), axis=1),
     }

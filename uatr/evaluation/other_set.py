@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from uatr.base.errors import UatrError, log_skipped
 from uatr.base.progress import progress_bar
@@ -19,22 +20,27 @@ from uatr.runtime.classifier import Classifier, WindowResult
 from uatr.runtime.model_file import ModelFile
 
 log = logging.getLogger(__name__)
-_Classified = tuple[AudioFacts | str, list[WindowResult]]
 
 
-def _classify(model: ModelFile, channel: int, items: list[Recording]) -> list[_Classified]:
+class _Classified(NamedTuple):
+    facts: AudioFacts | str
+    """Or why the recording cannot be read."""
+    windows: list[WindowResult]
+
+
+def _classify(model: ModelFile, items: list[Recording]) -> list[_Classified]:
     classifier, classified = Classifier(model), list[_Classified]()
     for item in items:
         try:
-            scan = AudioScan(item.spans, channel)
+            scan = AudioScan(item.spans)
             results = list(classifier.stream(scan.rate_hz, source=item.name).over(scan))
-            classified.append((scan.facts(), results))
+            classified.append(_Classified(scan.facts(), results))
         except UatrError as error:
-            classified.append((error.cause, []))
+            classified.append(_Classified(error.cause, []))
     return classified
 
 
-def score_other_set(model: ModelFile, data: DataSet, channel: int, output: Path, workers: Workers) -> Report:
+def score_other_set(model: ModelFile, data: DataSet, output: Path, workers: Workers) -> Report:
     card, classified = model.card, dict[Recording, _Classified]()
     if not {item.label for item in data.recordings} & set(card.labels):
         raise UatrError(
@@ -42,17 +48,17 @@ def score_other_set(model: ModelFile, data: DataSet, channel: int, output: Path,
             "Match them with rename under [data] in a file given as --recipe, or use `uatr analyze`.",
         )
     jobs = list(batches({item: audio_bytes(item.spans) for item in data.recordings}))
-    for items, found in progress_bar("scoring", len(jobs), workers.completed(partial(_classify, model, channel), jobs)):
+    for items, found in progress_bar("scoring", len(jobs), workers.completed(partial(_classify, model), jobs)):
         classified.update(zip(items, found, strict=True))
-    usable, skipped = keep_usable(data.recordings, [classified[item][0] for item in data.recordings], card.front_end)
+    usable, skipped = keep_usable(data.recordings, [classified[item].facts for item in data.recordings], card.front_end)
     log_skipped(skipped, "`uatr inspect`")
     given: dict[str, Counter[str]] = defaultdict(Counter)
     for item, _ in usable:
-        given[item.label].update(result.label for result in classified[item][1])
-    if not (known := [pair for pair in usable if pair[0].label in card.labels]):
+        given[item.label].update(result.label for result in classified[item].windows)
+    if not (known := [(item, facts) for item, facts in usable if item.label in card.labels]):
         raise UatrError("No recording of the model's classes could be scored.", "Mend the skipped files.")
     items = [item for item, _ in known]
-    results = [(number, result) for number, item in enumerate(items) for result in classified[item][1]]
+    results = [(number, result) for number, item in enumerate(items) for result in classified[item].windows]
     protocol = protocol_for_other_set(known, card.provenance.get("heard"), simulated=card.simulated or data.simulated)
     report = Report(
         [Result(f"{card.precision} in the runner", protocol, from_results(card.labels, items, results), card.no_vessel)]

@@ -73,16 +73,14 @@ def _spliced(store: FeatureStore, test: list[Piece], no_vessel: tuple[str, ...])
             yield passage, True
 
 
-def count_passages(
-    classifier: Classifier, store: FeatureStore, test: list[Piece], channel: int, counts: PassageCounts
-) -> None:
-    """Add this test side's to `counts`. A side without both background and long enough passages adds nothing."""
+def count_passages(classifier: Classifier, store: FeatureStore, test: list[Piece], counts: PassageCounts) -> None:
+    """Add this test partition's passages to `counts`. One without both background and long enough passages adds nothing."""
     rate_hz = store.settings.sample_rate_hz
     stream, tracker = classifier.stream(rate_hz, hop_s=HOP_S), EventTracker(classifier.card, HOP_S)
     truth, labels, position_s = [], [], 0.0
     announced: list[tuple[Event, float]] = []
     for piece, is_vessel in _spliced(store, test, classifier.card.no_vessel):
-        samples = samples_of(store, piece, channel)
+        samples = samples_of(store, piece)
         start_s, position_s = position_s, position_s + len(samples) / rate_hz
         if is_vessel:
             truth.append((start_s, position_s, store.recordings[piece.recording].label))
@@ -107,7 +105,7 @@ def count_passages(
             counts.right_class += best.label == label
     # An event is a false alarm where most of it lies outside every passage.
     counts.false_alarms += sum(
-        sum(max(0, shared_s(event, *passage[:2])) for passage in truth) < (event.end_s - event.start_s) / 2
+        sum(max(0, shared_s(event, start_s, end_s)) for start_s, end_s, _ in truth) < (event.end_s - event.start_s) / 2
         for event in events
     )
     counts.window_changes += sum(first != second for first, second in pairwise(labels))

@@ -1,4 +1,4 @@
-"""Scores on test audio that has been made worse: mixed with background, or heard through a slower recorder."""
+"""Scores on test audio that has been made worse: mixed with background, or recorded by a slower recorder."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +8,12 @@ import numpy as np
 from uatr.audio.resample import Resampler
 from uatr.base.arrays import Floats, evenly
 from uatr.datasets.catalogue import Piece
-from uatr.evaluation.metrics import balanced_accuracy
 from uatr.evaluation.predictions import Predictions, from_logits
 from uatr.evaluation.waveforms import samples_of
 from uatr.features.front_ends import bank_for
 from uatr.features.store import FeatureStore
 from uatr.frontend.whole import first_window
+from uatr.training.calibrate import balanced_accuracy
 from uatr.training.trained import Trained
 
 RATIOS_DB = (20, 10, 5, 0, -5, -10)
@@ -29,8 +29,8 @@ def _scored(
     return from_logits(store, windows, logits, trained.record.calibration)
 
 
-def against_noise(trained: Trained, store: FeatureStore, test: list[Piece], channel: int) -> list[dict[str, Any]]:
-    """The vessel classes' mean recall with the test side's own background added. Empty where it has none."""
+def against_noise(trained: Trained, store: FeatureStore, test: list[Piece]) -> list[dict[str, Any]]:
+    """The vessel classes' mean recall with the test partition's own background added. Empty where it has none."""
     no_vessel = trained.record.recipe.data.no_vessel
     windows = store.windows(test)
     quiet = [window for window in windows if store.recordings[window.recording].label in no_vessel]
@@ -39,8 +39,8 @@ def against_noise(trained: Trained, store: FeatureStore, test: list[Piece], chan
     )
     if not (quiet and vessels):
         return []
-    signals = [samples_of(store, window, channel) for window in vessels]
-    noises = [samples_of(store, window, channel) for window in evenly(quiet, _MOST_WINDOWS)]
+    signals = [samples_of(store, window) for window in vessels]
+    noises = [samples_of(store, window) for window in evenly(quiet, _MOST_WINDOWS)]
     rows = []
     for ratio_db in (None, *RATIOS_DB):
 
@@ -52,7 +52,13 @@ def against_noise(trained: Trained, store: FeatureStore, test: list[Piece], chan
             )
 
         found = _scored(trained, store, vessels, audio, store.settings.sample_rate_hz)
-        rows.append({"snr_db": ratio_db, "vessel_recall": balanced_accuracy(found), "windows": len(vessels)})
+        rows.append(
+            {
+                "snr_db": ratio_db,
+                "vessel_recall": balanced_accuracy(found.truth, found.predicted),
+                "windows": len(vessels),
+            }
+        )
     return rows
 
 
@@ -61,12 +67,10 @@ def with_noise(signal: Floats, noise: Floats, ratio_db: float) -> Floats:
     return signal + noise * np.float32(signal.std() / max(float(noise.std()), 1e-20) * 10 ** (-ratio_db / 20))
 
 
-def at_rate(trained: Trained, store: FeatureStore, windows: list[Piece], channel: int, rate_hz: int) -> Predictions:
+def at_rate(trained: Trained, store: FeatureStore, windows: list[Piece], rate_hz: int) -> Predictions:
     """`windows` as a recorder at `rate_hz` would have kept them."""
 
     def audio(place: int) -> Floats:
-        return Resampler(store.settings.sample_rate_hz, rate_hz).push(
-            samples_of(store, windows[place], channel), last=True
-        )
+        return Resampler(store.settings.sample_rate_hz, rate_hz).push(samples_of(store, windows[place]), last=True)
 
     return _scored(trained, store, windows, audio, rate_hz)

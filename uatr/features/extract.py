@@ -1,28 +1,19 @@
 """Bringing a folder of shards up to date with a list of recordings."""
 
-import dataclasses
 import re
 from pathlib import Path
 
 from uatr.audio.files import size_and_time
+from uatr.audio.spans import Span
 from uatr.base.progress import progress_bar
-from uatr.base.storage import DIGEST, fingerprint, remove_scratch
+from uatr.base.storage import DIGEST, remove_scratch
 from uatr.base.workers import Workers, batches
-from uatr.datasets.recordings import Recording, Span
 from uatr.features.shards import ShardJob, Stored, compute_shard, copy_shard, read_shard
 from uatr.frontend.settings import FrontEnd
 
 
-def feature_keys(recordings: list[Recording], settings: FrontEnd, channel: int) -> list[str]:
-    """For each recording, a name that changes whenever its features would."""
-    # The settings left out act on windows, after the store.
-    stored = {**dataclasses.asdict(settings), "window_s": None, "alpha": None, "texture": None, "modulation": None}
-    common = fingerprint(stored, channel)
-    return [fingerprint(common, [(*span, size_and_time(span.path)) for span in item.spans]) for item in recordings]
-
-
 def extract(
-    folder: Path, wanted: dict[str, tuple[Span, ...]], settings: FrontEnd, channel: int, workers: Workers
+    folder: Path, wanted: dict[str, tuple[Span, ...]], settings: FrontEnd, workers: Workers
 ) -> tuple[dict[str, Stored], dict[str, str], int]:
     """Compute what `folder` lacks. Returns what is stored and why the rest is not, by key, and how many are new."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -30,9 +21,7 @@ def extract(
     known = len(stored)
     missing = {key: spans for key, spans in wanted.items() if key not in stored}
     sizes = {key: audio_bytes(spans) for key, spans in missing.items()}
-    jobs = [
-        ShardJob(folder.resolve(), settings, channel, {key: missing[key] for key in keys}) for keys in batches(sizes)
-    ]
+    jobs = [ShardJob(folder.resolve(), settings, {key: missing[key] for key in keys}) for keys in batches(sizes)]
     failures: dict[str, str] = {}
     with progress_bar("features", len(missing), unit=" recordings") as bar:
         for job, (computed, failed) in workers.completed(compute_shard, jobs):
@@ -44,9 +33,14 @@ def extract(
 
 def audio_bytes(spans: tuple[Span, ...]) -> int:
     """Roughly how much work a recording is."""
-    return sum(
-        size_and_time(path)[0] if end_s is None else round((end_s - start_s) * 64_000) for path, start_s, end_s in spans
-    )
+    total = 0
+    for span in spans:
+        if span.end_s is None:
+            file_bytes, _ = size_and_time(span.path)
+            total += file_bytes
+        else:
+            total += round((span.end_s - span.start_s) * 64_000)
+    return total
 
 
 def read_shards(folder: Path) -> dict[str, Stored]:

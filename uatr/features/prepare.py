@@ -4,24 +4,25 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+from uatr.audio.spans import Span
 from uatr.base.errors import UatrError, log_skipped
 from uatr.base.progress import progress_bar
-from uatr.base.storage import fingerprint
 from uatr.base.workers import Workers, batches
 from uatr.datasets import checks
 from uatr.datasets.facts import AudioFacts, scan_all, unusable
 from uatr.datasets.layouts import find_recordings
-from uatr.datasets.recordings import DataSet, Recording, Span
+from uatr.datasets.recordings import DataSet, Recording
 from uatr.datasets.settings import DataRecipe
-from uatr.features.extract import audio_bytes, extract, feature_keys
+from uatr.features.extract import audio_bytes, extract
+from uatr.features.keys import feature_keys, recordings_stamp
 from uatr.features.store import FeatureStore
 from uatr.frontend.settings import FrontEnd
 
 log = logging.getLogger(__name__)
 
 
-def recordings_at(path: Path, recipe: DataRecipe, ignore: Path | None = None) -> DataSet:
-    return find_recordings(path, recipe.data, keep_clips=recipe.split.by == "given", ignore=ignore)
+def recordings_at(path: Path, recipe: DataRecipe, *, channel: int = 1, ignore: Path | None = None) -> DataSet:
+    return find_recordings(path, recipe.data, channel=channel, keep_clips=recipe.split.by == "given", ignore=ignore)
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,14 @@ class Listing:
 
     data: DataSet
     keys: list[str]
-    channel: int
 
     @classmethod
     def of(cls, path: Path, recipe: DataRecipe, channel: int, *, ignore: Path | None = None) -> "Listing":
-        data = recordings_at(path, recipe, ignore)
-        return cls(data, feature_keys(data.recordings, recipe.front_end, channel), channel)
+        data = recordings_at(path, recipe, channel=channel, ignore=ignore)
+        return cls(data, feature_keys(data.recordings, recipe.front_end))
 
     def stamp(self) -> str:
-        return fingerprint(self.keys, self.data.recordings, self.data.simulated)
+        return recordings_stamp(self.keys, self.data.recordings, self.data.simulated)
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,11 @@ def keep_usable(
     return usable, skipped
 
 
-def scan_set(data: DataSet, recipe: DataRecipe, channel: int, workers: Workers) -> tuple[checks.Scanned, list[str]]:
+def scan_set(data: DataSet, recipe: DataRecipe, workers: Workers) -> tuple[checks.Scanned, list[str]]:
     """Read every recording without computing features. Returns the usable ones, and why the rest are not."""
-    jobs = [(batch, channel) for batch in batches({item.spans: audio_bytes(item.spans) for item in data.recordings})]
+    jobs = list(batches({item.spans: audio_bytes(item.spans) for item in data.recordings}))
     found: dict[tuple[Span, ...], AudioFacts | str] = {}
-    for (batch, _), results in progress_bar("reading", len(jobs), workers.completed(scan_all, jobs)):
+    for batch, results in progress_bar("reading", len(jobs), workers.completed(scan_all, jobs)):
         found.update(zip(batch, results, strict=True))
     return keep_usable(data.recordings, [found[item.spans] for item in data.recordings], recipe.front_end)
 
@@ -78,7 +78,7 @@ def prepare(listing: Listing, folder: Path, recipe: DataRecipe, workers: Workers
     """Compute what `folder` lacks, and log what would spoil a result."""
     items, settings = listing.data.recordings, recipe.front_end
     wanted = {key: item.spans for key, item in zip(listing.keys, items, strict=True)}
-    stored, failures, computed = extract(folder, wanted, settings, listing.channel, workers)
+    stored, failures, computed = extract(folder, wanted, settings, workers)
     usable, skipped = keep_usable(items, [failures.get(key) or stored[key].audio for key in listing.keys], settings)
     key_of = dict(zip(items, listing.keys, strict=True))
     keys = [key_of[item] for item, _ in usable]
@@ -89,8 +89,9 @@ def prepare(listing: Listing, folder: Path, recipe: DataRecipe, workers: Workers
             f"No usable recording is left in {', '.join(empty)}.",
             "Mend the skipped files, or list the class under drop in a recipe's [data].",
         )
-    for warning in [*listing.data.warnings, *checks.warnings(usable, recipe)] if warn else []:
-        log.warning("%s", warning)
+    if warn:
+        for warning in [*listing.data.warnings, *checks.warnings(usable, recipe)]:
+            log.warning("%s", warning)
     return Prepared(store, keys, skipped, computed)
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from uatr.audio.spans import Span
 from uatr.base.arrays import joined
 from uatr.base.errors import UatrError
 from uatr.base.storage import fingerprint, read_json, replacing, write_json
 from uatr.datasets.facts import AudioFacts, AudioScan
-from uatr.datasets.recordings import Span
 from uatr.features.front_ends import bank_for
 from uatr.features.tfrecord import write_example
 from uatr.frontend.filterbank import ENVELOPE, Streams
@@ -36,7 +36,6 @@ class Stored(NamedTuple):
 class ShardJob:
     folder: Path
     settings: FrontEnd
-    channel: int
     spans: dict[str, tuple[Span, ...]]
     """The audio to compute, by the key that it is stored under."""
 
@@ -59,7 +58,7 @@ def compute_shard(job: ShardJob) -> tuple[dict[str, Stored], dict[str, str]]:
 
 def _append(file: BinaryIO, shard: str, key: str, spans: tuple[Span, ...], job: ShardJob) -> Stored:
     settings, start = job.settings, file.tell()
-    scan = AudioScan(spans, job.channel)
+    scan = AudioScan(spans)
     offsets: dict[str, list[int]] = {}
     widths, frames = {}, 0
     for record in _records(FeatureStream(settings, scan.rate_hz, bank_for(settings)).over(scan), settings):
@@ -123,4 +122,5 @@ def read_shard(shard: Path) -> dict[str, Stored]:
     content = read_json(index, version=FORMAT)
     if shard.stat().st_size != content["bytes"]:
         return {}
-    return {key: Stored._make([*row[:-1], AudioFacts(*row[-1])]) for key, row in content["recordings"].items()}
+    held = {key: Stored(*row) for key, row in content["recordings"].items()}
+    return {key: stored._replace(audio=AudioFacts(*stored.audio)) for key, stored in held.items()}

@@ -23,6 +23,16 @@ def balanced_weights(classes: NDArray[np.intp]) -> NDArray[np.float64]:
     return weights / weights.sum()
 
 
+def balanced_accuracy(truth: NDArray[np.intp], predicted: NDArray[np.intp]) -> float:
+    """The mean recall of the classes in `truth`. Both hold one class number for each window."""
+    return float(mean_recall(np.bincount(truth, weights=truth == predicted), np.bincount(truth)))
+
+
+def mean_recall(right: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    """Balanced accuracy from counts of windows, [..., class]. A class with none tested is left out."""
+    return np.asarray(np.nanmean(right / np.where(tested > 0, tested, np.nan), axis=-1))
+
+
 def balanced_loss(logits: Floats, classes: NDArray[np.intp], temperature: float = 1.0) -> float:
     """Cross-entropy, with every class counting the same."""
     chosen = log_softmax(logits / temperature, axis=1)[np.arange(len(classes)), classes]

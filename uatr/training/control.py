@@ -11,7 +11,7 @@ from uatr.frontend.filterbank import ENVELOPE
 
 
 def tree_logits(store: FeatureStore, split: Split, seed: int) -> Floats:
-    """Log probabilities of the test side's windows. Trees have no epochs, so they learn from both other sides."""
+    """Log probabilities of the test windows. Trees have no epochs, so they also learn from the validation ones."""
     known = store.windows(split.train + split.validation)
     trees = ExtraTreesClassifier(200, class_weight="balanced", min_samples_leaf=3, random_state=seed)
     trees.fit(_statistics(store, known), store.classes(known))

@@ -5,16 +5,18 @@ import logging
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from uatr.base.errors import UatrError
 from uatr.base.settings import from_table
 from uatr.base.storage import parse_json
 from uatr.runtime.decision import Calibration
-from uatr.training.settings import Recipe
+from uatr.training.settings import Recipe, RecipeTable, stored_recipe
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
+KERAS = "model.keras"
 MEMBER = "uatr.json"
 
 
@@ -22,7 +24,7 @@ MEMBER = "uatr.json"
 class Epoch:
     loss: float
     validation_loss: float | None = None
-    """None once the validation side is being trained on."""
+    """None once the validation partition is being trained on."""
     validation_balanced_accuracy: float | None = None
 
 
@@ -45,7 +47,27 @@ class ModelRecord:
     """Digests of the vessels and the audio that it learnt from, so that a later test can tell if it leaks."""
 
 
+def stored_calibration(stored: object) -> Calibration:
+    """From a table, or from the list that folds and checkpoints of format 1 hold."""
+    if isinstance(stored, list):
+        stored = dict(zip(("temperature", "unknown_above"), stored, strict=True))
+    return from_table(Calibration, stored)
+
+
 def read_record(path: Path) -> ModelRecord:
+    content = _read_content(path)
+    if "recipe" in content:
+        content["recipe"] = dataclasses.asdict(stored_recipe(content["recipe"]))
+    return from_table(ModelRecord, content)
+
+
+def read_recipe_table(path: Path) -> RecipeTable:
+    """A model's recipe just as it was written, which is what its stamp was made from."""
+    table: RecipeTable = _read_content(path)["recipe"]
+    return table
+
+
+def _read_content(path: Path) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(path) as archive:
             text = archive.read(MEMBER)
@@ -55,13 +77,15 @@ def read_record(path: Path) -> ModelRecord:
         raise UatrError(
             f"{path} is damaged, or is not a model.keras that uatr trained.", "Move it away, and train again."
         ) from None
-    return from_table(ModelRecord, parse_json(text, path, version=FORMAT)[1])
+    _, content = parse_json(text, path, version=FORMAT)
+    return content
 
 
 def check_compatible(old: ModelRecord, recipe: Recipe, labels: list[str]) -> None:
     """Refuse to train on from a model of another shape."""
     for section in ("front_end", "network"):
-        wanted, found = (dataclasses.asdict(getattr(one, section)) for one in (old.recipe, recipe))
+        wanted = dataclasses.asdict(getattr(old.recipe, section))
+        found = dataclasses.asdict(getattr(recipe, section))
         if differing := [f"{key} = {value!r}" for key, value in wanted.items() if found[key] != value]:
             raise UatrError(
                 f"The model to start from has another [{section}] than this run.",

@@ -1,10 +1,18 @@
-"""Every setting of a run. `uatr.workflow.recipe` reads them from TOML."""
+"""Every setting of a run. `uatr.workflow.recipe` reads them from TOML.
+
+A new key takes a default that means "as before", so that stored runs stay up to date.
+"""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from uatr.base.settings import require_range
+from uatr.base.settings import from_table, require_range
 from uatr.datasets.settings import DataRecipe
+
+RecipeTable = dict[str, dict[str, Any]]
+"""A whole recipe as it is stored, by section and key."""
+RETIRED_KEYS: frozenset[str] = frozenset()
+"""Keys that stored recipes may have and this release does not, each as `section.key`."""
 
 
 @dataclass(frozen=True)
@@ -57,3 +65,12 @@ class Recipe(DataRecipe):
     @property
     def min_sample_rate_hz(self) -> int:
         return min(self.training.min_sample_rate_hz, super().min_sample_rate_hz)
+
+
+def stored_recipe(table: RecipeTable) -> Recipe:
+    """A recipe that any release stored. Retired keys are dropped, and newer ones take their defaults."""
+    kept = {
+        section: {key: value for key, value in settings.items() if f"{section}.{key}" not in RETIRED_KEYS}
+        for section, settings in table.items()
+    }
+    return from_table(Recipe, kept)

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,9 +20,11 @@ from uatr.evaluation.metrics import scores
 from uatr.evaluation.report_files import REPORT
 from uatr.features.prepare import Listing, prepare, require_classes
 from uatr.features.store import FeatureStore
-from uatr.training.settings import Recipe
+from uatr.training.settings import Recipe, RecipeTable
+from uatr.workflow.fold_files import FOLDS, StoredFolds
 from uatr.workflow.folds import Fold, pooled_predictions, run_folds
 from uatr.workflow.recipe import merged, recipe_from
+from uatr.workflow.run import model_stamp
 
 CONTROL = "tree control"
 COMBINED = "combined"
@@ -68,7 +71,9 @@ class Plan:
             (name, merged(changes, {"front_end": {"kind": kind}} if kind else {}))
             for name, changes in self.recipes.items()
             for kind in self.front_ends or [""]
-        ] + [(CONTROL, {"base": "paper", "front_end": {"kind": "log-mel"}})] * self.control
+        ]
+        if self.control:
+            named.append((CONTROL, {"base": "paper", "front_end": {"kind": "log-mel"}}))
         return [
             (name, recipe_from(merged(changes, {"data": self.data, "split": {**self.split, "by": by}}), f"Row {name}"))
             for by in self.folds
@@ -89,6 +94,7 @@ def rows_of(plan: Plan, data: Path, channel: int, folder: Path, workers: Workers
     """Every row of the plan, with its features computed."""
     recipes = plan.variants()  # all checked before any work starts
     stores: dict[str, tuple[FeatureStore, str, bool]] = {}
+    stored_folds = StoredFolds(folder / FOLDS)
     rows = []
     for subset, (name, recipe) in itertools.product(plan.subsets, recipes):
         # The data is read anew only for another front end, or where its own split keeps its clips apart.
@@ -104,11 +110,11 @@ def rows_of(plan: Plan, data: Path, channel: int, folder: Path, workers: Workers
         runs = []
         for seed in plan.seeds:
             seeded = _with_seed(recipe, seed)
-            key = fingerprint(stamp, subset, count, dataclasses.asdict(seeded), name == CONTROL)
+            key = stored_folds.stamp_for(seeded, partial(_row_stamp, seeded, stamp, subset, count, name == CONTROL))
             runs.append(
                 [
                     Fold(
-                        folder.resolve() / "folds" / f"{key}-{number}",
+                        folder.resolve() / FOLDS / f"{key}-{number}",
                         store,
                         split,
                         seeded,
@@ -120,6 +126,10 @@ def rows_of(plan: Plan, data: Path, channel: int, folder: Path, workers: Workers
             )
         rows.append(Row(name, recipe.front_end.kind, subset, runs))
     return rows
+
+
+def _row_stamp(recipe: Recipe, data: str, subset: str, count: int, is_control: bool, table: RecipeTable) -> str:
+    return model_stamp(recipe, data, subset, count, table, is_control)
 
 
 def row_folder(place: int) -> str:

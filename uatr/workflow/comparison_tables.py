@@ -10,8 +10,10 @@ from uatr.base.text import percent, table
 from uatr.evaluation import figures
 from uatr.evaluation.report_files import SCORES
 from uatr.workflow.compare import MEASURES, Plan, row_folder
-from uatr.workflow.run_files import FOLDS, FORMAT, SHARDS, within
+from uatr.workflow.fold_files import FOLDS
+from uatr.workflow.run_files import SHARDS, within
 
+FORMAT = 1
 Result = dict[str, Any]
 
 

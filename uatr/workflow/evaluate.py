@@ -12,7 +12,6 @@ from uatr.datasets.checks import ENOUGH_VESSELS, summarise
 from uatr.datasets.protocol import EvaluationProtocol
 from uatr.datasets.splits import Split
 from uatr.evaluation import figures, robustness
-from uatr.evaluation.metrics import balanced_accuracy
 from uatr.evaluation.passages import PassageCounts, count_passages
 from uatr.evaluation.predictions import from_logits
 from uatr.evaluation.report import Report, Result
@@ -22,6 +21,7 @@ from uatr.features.store import FeatureStore
 from uatr.frontend.filterbank import ENVELOPE
 from uatr.frontend.inputs import compress, network_inputs
 from uatr.runtime.classifier import Classifier
+from uatr.training.calibrate import balanced_accuracy
 from uatr.training.trained import Trained
 from uatr.workflow.folds import Fold, finished_folds, pooled_predictions
 from uatr.workflow.run import Run
@@ -88,18 +88,19 @@ def _add_model(report: Report, store: FeatureStore, split: Split, trained: Train
 
 
 def _add_worse_audio(report: Report, run: Run, trained: Trained) -> None:
-    store, channel, rate_hz = run.store, run.request.channel, run.recipe.min_sample_rate_hz
+    store, rate_hz = run.store, run.recipe.min_sample_rate_hz
     log.info("Scoring with noise added.")
-    if noise := robustness.against_noise(trained, store, run.split.test, channel):
+    if noise := robustness.against_noise(trained, store, run.split.test):
         report.extras["noise"], report.figures["noise"] = noise, figures.noise(noise)
     if rate_hz < 2 * store.settings.top_hz:
         windows = evenly(store.windows(run.split.test), _SLOW_RECORDER_WINDOWS)
-        found = robustness.at_rate(trained, store, windows, channel, rate_hz)
-        report.extras["slow_recorder"] = {"sample_rate_hz": rate_hz, "balanced_accuracy": balanced_accuracy(found)}
+        found = robustness.at_rate(trained, store, windows, rate_hz)
+        accuracy = balanced_accuracy(found.truth, found.predicted)
+        report.extras["slow_recorder"] = {"sample_rate_hz": rate_hz, "balanced_accuracy": accuracy}
 
 
 def _add_exported(report: Report, run: Run, trained: Trained, main: Result) -> None:
-    path, store, channel = run.folder / TFLITE, run.store, run.request.channel
+    path, store = run.folder / TFLITE, run.store
     if store.settings.kind != "gammatone":
         return
     classifier = Classifier(path) if path.exists() else None
@@ -117,7 +118,7 @@ def _add_exported(report: Report, run: Run, trained: Trained, main: Result) -> N
     if not (windows := store.windows(fast_enough)):
         report.notes.append("The exported file refuses every test recording as sampled too slowly.")
         return
-    found = through_runner(classifier, store, windows, channel)
+    found = through_runner(classifier, store, windows)
     report.results.append(
         Result(f"{classifier.card.precision} in the runner", main.protocol, found, run.recipe.data.no_vessel)
     )
@@ -128,7 +129,8 @@ def _add_exported(report: Report, run: Run, trained: Trained, main: Result) -> N
         "tflite_ms": 1000 * median_s(lambda: classifier.network(inputs)),
     }
     if run.recipe.split.by != "window":
-        count_passages(classifier, store, run.split.test, channel, counts := PassageCounts())
+        counts = PassageCounts()
+        count_passages(classifier, store, run.split.test, counts)
         if counts.passages:
             report.extras["events"] = counts.figures()
 

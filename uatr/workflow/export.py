@@ -35,8 +35,9 @@ def export(run: Run, precision: str, *, final: bool = False, edge_tpu: bool = Fa
         check.require(precision, "final" if final else "export-tflite", run.folder)
     broken = broken_rules(model.network)
     coral = f"An Edge TPU cannot run it: {'; '.join(broken)}." if broken else "It keeps to the Edge TPU's rules."
+    mark = " (simulated)" if model.card.simulated else ""
     return (
-        f"Wrote {path}{' (simulated)' * model.card.simulated}: {precision}, {path.stat().st_size / 1000:.0f} KB. "
+        f"Wrote {path}{mark}: {precision}, {path.stat().st_size / 1000:.0f} KB. "
         f"It {check}. {coral}\n"
         f"Next: {runner(path)}"
     )

@@ -13,8 +13,9 @@ from uatr.features.extract import prune
 from uatr.features.prepare import Listing, prepare, require_classes
 from uatr.simulation.simulator import MANIFEST, data_set_outputs, write_data_set
 from uatr.workflow.recipe import BUILT_IN, changes_in, recipe_from
-from uatr.workflow.run import Request, save_features
-from uatr.workflow.run_files import FEATURES, KERAS, SHARDS, SIMULATED, TFLITE, require_ours, within, writing_run
+from uatr.workflow.request import SIMULATED, Request
+from uatr.workflow.run import save_features
+from uatr.workflow.run_files import FEATURES, KERAS, SHARDS, TFLITE, require_ours, within, writing_run
 
 log = logging.getLogger(__name__)
 

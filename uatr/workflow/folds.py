@@ -5,31 +5,20 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from uatr.base.arrays import Floats
 from uatr.base.progress import progress_bar
-from uatr.base.storage import DIGEST, fingerprint, read_json, remove_scratch, write_json
+from uatr.base.storage import DIGEST, fingerprint, remove_scratch
 from uatr.base.workers import Workers
 from uatr.datasets.splits import Split, make_folds
 from uatr.evaluation.predictions import Predictions, from_logits, pooled
 from uatr.features.store import FeatureStore
 from uatr.runtime.decision import Calibration
 from uatr.training.settings import Recipe
+from uatr.workflow.fold_files import FOLDS, RESULT, FoldResult, StoredFolds, remember_count, remembered_count
 from uatr.workflow.run import Run
-from uatr.workflow.run_files import CHECKPOINT, FOLD_PLAN, FOLDS, FORMAT, KERAS, START, is_fold_plan
+from uatr.workflow.run_files import CHECKPOINT, KERAS, START
 
 log = logging.getLogger(__name__)
-_RESULT = "result.json"
-
-
-class FoldResult(NamedTuple):
-    logits: Floats
-    """Of the test side's windows, in order."""
-    calibration: Calibration
-    best_epoch: int
 
 
 @dataclass(frozen=True)
@@ -46,28 +35,22 @@ class Fold:
 
     @property
     def is_done(self) -> bool:
-        return (self.folder / _RESULT).exists()
+        return (self.folder / RESULT).exists()
 
     def result(self) -> FoldResult:
-        saved = read_json(self.folder / _RESULT, version=FORMAT)
-        return FoldResult(
-            np.array(saved["logits"], np.float32), Calibration.from_json(saved["calibration"]), saved["best_epoch"]
-        )
+        return FoldResult.read(self.folder)
 
     def predictions(self) -> Predictions:
-        return from_logits(self.store, self.store.windows(self.split.test), *self.result()[:2])
+        result = self.result()
+        return from_logits(self.store, self.store.windows(self.split.test), result.logits, result.calibration)
 
 
 def run_fold(fold: Fold) -> None:
-    windows = fold.store.windows(fold.split.test)
     if fold.is_control:
         from uatr.training.control import tree_logits
 
-        logits, calibration, best_epoch = (
-            tree_logits(fold.store, fold.split, fold.recipe.training.seed),
-            Calibration(),
-            0,
-        )
+        logits = tree_logits(fold.store, fold.split, fold.recipe.training.seed)
+        result = FoldResult(logits, Calibration(), best_epoch=0)
     else:
         from uatr.training.fit import Job, fit
         from uatr.training.trained import Trained
@@ -78,17 +61,9 @@ def run_fold(fold: Fold) -> None:
         )
         trained = fit(job)
         trained.save(fold.folder / KERAS)
-        logits, calibration, best_epoch = (
-            trained.score.stored(fold.store, windows),
-            trained.record.calibration,
-            trained.record.best_epoch,
-        )
-    content = {
-        "logits": logits.astype(float).round(5).tolist(),
-        "calibration": [calibration.temperature, calibration.unknown_above],
-        "best_epoch": best_epoch,
-    }
-    write_json(fold.folder / _RESULT, content, version=FORMAT, indent=None)
+        logits = trained.score.stored(fold.store, fold.store.windows(fold.split.test))
+        result = FoldResult(logits, trained.record.calibration, trained.record.best_epoch)
+    result.write(fold.folder, fold.recipe)
     (fold.folder / CHECKPOINT).unlink(missing_ok=True)
 
 
@@ -112,16 +87,11 @@ def folds_of(run: Run, count: int) -> list[Fold]:
     ]
 
 
-def remembered_count(run: Run) -> int | None:
-    path = run.folder / FOLD_PLAN
-    return int(read_json(path, version=FORMAT)["count"]) if is_fold_plan(path) else None
-
-
 def cross_validate(run: Run, count: int | None, workers: Workers) -> list[Fold]:
     """By default with as many folds as last time, or five."""
-    count = count or remembered_count(run) or 5
+    count = count or remembered_count(run.folder) or 5
     folds = folds_of(run, count)
-    write_json(run.folder / FOLD_PLAN, {"count": count}, version=FORMAT)
+    remember_count(run.folder, count)
     run_folds(folds, workers)
     for outdated in set(folds[0].folder.parent.iterdir()) - {fold.folder for fold in folds}:
         _remove_fold(outdated)
@@ -131,7 +101,7 @@ def cross_validate(run: Run, count: int | None, workers: Workers) -> list[Fold]:
 def _remove_fold(folder: Path) -> None:
     """Ours are named by a digest. Whatever else the user has put there stays."""
     if re.fullmatch(rf"{DIGEST}-\d+", folder.name) and not folder.is_symlink():
-        for name in (_RESULT, KERAS, CHECKPOINT):
+        for name in (RESULT, KERAS, CHECKPOINT):
             (folder / name).unlink(missing_ok=True)
         remove_scratch(folder)
         with suppress(OSError):
@@ -140,14 +110,16 @@ def _remove_fold(folder: Path) -> None:
 
 def finished_folds(run: Run) -> list[Fold]:
     """The run's cross-validation, if that is whole and up to date."""
-    if not (count := remembered_count(run)) or not any((run.folder / FOLDS).glob(f"{_stamp(run, count)}-*")):
+    if not (count := remembered_count(run.folder)) or not any((run.folder / FOLDS).glob(f"{_stamp(run, count)}-*")):
         return []
     folds = folds_of(run, count)
     return folds if all(fold.is_done for fold in folds) else []
 
 
 def _stamp(run: Run, count: int) -> str:
-    return fingerprint(run.stamp, run.start_weights(), count)
+    start = run.start_weights()
+    stored = StoredFolds(run.folder / FOLDS)
+    return stored.stamp_for(run.recipe, lambda table: fingerprint(run.stamp_of(table), start, count))
 
 
 def pooled_predictions(folds: list[Fold]) -> Predictions:

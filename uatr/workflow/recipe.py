@@ -24,13 +24,19 @@ def changes_in(source: str) -> dict[str, Any]:
 def recipe_from(changes: Mapping[str, Any], source: str = "The recipe") -> Recipe:
     """The built-in recipe that `changes` names as its `base`, by default `edge`, with its other keys replaced."""
     try:
-        base = changes.get("base", "edge")
-        require(base in BUILT_IN, f"base must be one of {', '.join(BUILT_IN)}, not {base!r}")
-        table = merged(read_toml(FOLDER / f"{base}.toml"), changes)
-        table.pop("base", None)
-        return from_table(Recipe, table)
+        return from_table(Recipe, _over_base({"base": "edge", **changes}))
     except UatrError as error:
         raise UatrError(f"{source}: {error.cause}", error.remedy) from None
+
+
+def _over_base(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`changes` laid over the built-in recipe that they name, which may have a base of its own."""
+    own = dict(changes)
+    if "base" not in own:
+        return own
+    base = own.pop("base")
+    require(base in BUILT_IN, f"base must be one of {', '.join(BUILT_IN)}, not {base!r}")
+    return merged(_over_base(read_toml(FOLDER / f"{base}.toml")), own)
 
 
 def merged(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

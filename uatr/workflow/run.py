@@ -11,61 +11,32 @@ from uatr.base.cells import csv_rows
 from uatr.base.commands import stages
 from uatr.base.errors import UatrError
 from uatr.base.ownership import Written
-from uatr.base.settings import from_table
-from uatr.base.storage import fingerprint, read_json, write_json, write_text
-from uatr.datasets.catalogue import Piece
+from uatr.base.storage import fingerprint, read_json, write_text
 from uatr.datasets.protocol import EvaluationProtocol, protocol_for
-from uatr.datasets.recordings import PARTITIONS, Recording, Span
+from uatr.datasets.recordings import PARTITIONS
 from uatr.datasets.splits import Split
+from uatr.evaluation import report_files
 from uatr.evaluation.report_files import METRICS, SCORES
 from uatr.features.extract import read_shards
+from uatr.features.keys import raised_streams, recordings_stamp
 from uatr.features.prepare import Listing, Prepared
 from uatr.features.store import FeatureStore
-from uatr.training.record import ModelRecord, read_record
-from uatr.training.settings import Recipe
+from uatr.frontend.inputs import input_versions
+from uatr.frontend.stream import stream_versions
+from uatr.training.record import ModelRecord, read_recipe_table, read_record
+from uatr.training.settings import Recipe, RecipeTable
+from uatr.workflow.index import INDEX, Index
 from uatr.workflow.recipe import BUILT_IN, changes_in, recipe_from
-from uatr.workflow.run_files import (
-    FINAL,
-    FORMAT,
-    INDEX,
-    KERAS,
-    REQUEST,
-    SHARDS,
-    SIMULATED,
-    SKIPPED,
-    SPLIT,
-    START,
-    WRITER,
-    is_request,
-)
+from uatr.workflow.request import Request
+from uatr.workflow.run_files import FINAL, KERAS, SHARDS, SKIPPED, SPLIT, START, WRITER
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Request:
-    """What `make features` was last asked for."""
-
-    data: str = ""
-    """An absolute path, or nothing for the simulated set in the run folder."""
-    recipe: str = "edge"
-    channel: int = 1
-
-    @classmethod
-    def read(cls, folder: Path) -> "Request | None":
-        path = folder / REQUEST
-        if not path.exists():
-            return None
-        content = read_json(path, version=FORMAT)
-        if not is_request(path):
-            raise UatrError(f"{path} was not written by uatr.", "Move it away, or name another run folder.")
-        return from_table(cls, content)
-
-    def write(self, folder: Path) -> None:
-        write_json(folder / REQUEST, dataclasses.asdict(self), version=FORMAT)
-
-    def data_path(self, folder: Path) -> Path:
-        return Path(self.data) if self.data else folder / SIMULATED
+def model_stamp(recipe: Recipe, *parts: object) -> str:
+    """A digest of `parts` and of the versions of the network's inputs. Version 1 adds nothing to it."""
+    raised = {name: version for name, version in input_versions(recipe.front_end).items() if version != 1}
+    return fingerprint(*parts, raised) if raised else fingerprint(*parts)
 
 
 def save_features(
@@ -80,7 +51,7 @@ def save_features(
     """Make the features current. The index is written last."""
     store, rate_hz = prepared.store, prepared.store.settings.frame_rate_hz
     partitions = {partition: getattr(split, partition) for partition in PARTITIONS}
-    stamp = fingerprint(prepared.keys, store.recordings, partitions)
+    stamp = recordings_stamp(prepared.keys, store.recordings, partitions)
     write_text(folder / SKIPPED, "".join(f"{fault}\n" for fault in prepared.skipped))
     with csv_rows(folder / SPLIT, ["recording", "label", "vessel", "group", "side", "start_s", "end_s"]) as write:
         for partition, pieces in partitions.items():
@@ -88,18 +59,18 @@ def save_features(
                 item = store.recordings[number]
                 times = (round(item.spans[0].start_s + frame / rate_hz, 2) for frame in (start, end))
                 write([item.name, item.label, item.vessel, item.group, partition, *times])
-    index = {
-        "request": dataclasses.asdict(request),
-        "recipe": dataclasses.asdict(recipe),
-        "changes": fingerprint(changes),
-        "listing": listing.stamp(),
-        "stamp": stamp,
-        "simulated": listing.data.simulated,
-        "keys": prepared.keys,
-        "recordings": store.recordings,
-        "split": {**partitions, "notes": split.notes},
-    }
-    write_json(folder / INDEX, index, version=FORMAT, indent=None)
+    Index(
+        request=request,
+        recipe=recipe,
+        changes=fingerprint(changes),
+        listing=listing.stamp(),
+        stamp=stamp,
+        stream_versions=stream_versions(recipe.front_end),
+        simulated=listing.data.simulated,
+        keys=prepared.keys,
+        recordings=store.recordings,
+        split=split,
+    ).write(folder)
     return Run(folder, request, recipe, store, split, listing.data.simulated, stamp)
 
 
@@ -115,8 +86,12 @@ class Run:
 
     @property
     def stamp(self) -> str:
-        """Changes with the features, the split and the recipe."""
-        return fingerprint(self.features_stamp, dataclasses.asdict(self.recipe))
+        """The stamp of a model that is trained now."""
+        return self.stamp_of(dataclasses.asdict(self.recipe))
+
+    def stamp_of(self, recipe_table: RecipeTable) -> str:
+        """The stamp of a model whose recipe was written down as `recipe_table`."""
+        return model_stamp(self.recipe, self.features_stamp, recipe_table)
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
@@ -127,33 +102,30 @@ class Run:
             raise UatrError(
                 f"There are no features in {folder}.", f"Run `{stages('features', folder, data=True)}` first."
             )
-        index = read_json(folder / INDEX, version=FORMAT)
-        if index["request"] != dataclasses.asdict(request):
+        index = Index.read(folder)
+        if index.request != request:
             raise UatrError(f"The features in {folder} were left unfinished.", again)
-        recipe = stored = from_table(Recipe, index["recipe"])
+        recipe = stored = index.recipe
+        if raised_streams(index.stream_versions) != raised_streams(stream_versions(stored.front_end)):
+            raise UatrError(f"The features in {folder} were made by another version of the front end.", again)
         if request.recipe not in BUILT_IN and Path(request.recipe).is_file():
-            if fingerprint(changes := changes_in(request.recipe)) != index["changes"]:
+            if fingerprint(changes := changes_in(request.recipe)) != index.changes:
                 recipe = recipe_from(changes, request.recipe)
             if (recipe.data, recipe.split, recipe.front_end) != (stored.data, stored.split, stored.front_end):
                 raise UatrError(f"{request.recipe} has changed since the features were made.", again)
         data = request.data_path(folder)
         if not data.exists():
             log.warning("%s is not there, so the stored features are used unchecked.", data)
-        elif Listing.of(data, recipe, request.channel, ignore=folder).stamp() != index["listing"]:
+        elif Listing.of(data, recipe, request.channel, ignore=folder).stamp() != index.listing:
             raise UatrError(f"The data in {data} has changed since the features were made.", again)
 
         shards = read_shards(folder / SHARDS)
-        if not shards.keys() >= set(index["keys"]):
+        if not shards.keys() >= set(index.keys):
             raise UatrError(f"Some features in {folder / SHARDS} are missing or cut short.", again)
-        recordings = [
-            Recording(name, tuple(map(Span._make, spans)), *rest) for name, spans, *rest in index["recordings"]
-        ]
         store = FeatureStore(
-            folder.resolve() / SHARDS, recipe.front_end, recordings, [shards[key] for key in index["keys"]]
+            folder.resolve() / SHARDS, recipe.front_end, index.recordings, [shards[key] for key in index.keys]
         )
-        train, validation, test = ([Piece(*piece) for piece in index["split"][partition]] for partition in PARTITIONS)
-        split = Split(train, validation, test, index["split"]["notes"])
-        return cls(folder, request, recipe, store, split, index["simulated"], index["stamp"])
+        return cls(folder, request, recipe, store, index.split, index.simulated, index.stamp)
 
     def start(self) -> ModelRecord | None:
         """The model that this run trains on from."""
@@ -166,14 +138,17 @@ class Run:
         """The record of the model at `path`, if it is whole and was trained on these features with this recipe."""
         with suppress(UatrError):
             record = read_record(path)
-            if (record.stamp, record.start) == (self.stamp, self.start_weights()):
+            # Recipes are compared by value, since the release that wrote this one may have had other keys.
+            has_same_inputs = record.stamp == self.stamp_of(read_recipe_table(path))
+            if has_same_inputs and record.recipe == self.recipe and record.start == self.start_weights():
                 return record
         return None
 
     def forget_outdated_scores(self) -> None:
         record = self.current_record(self.folder / KERAS)
         with suppress(UatrError, OSError, KeyError, TypeError):
-            if record and read_json(self.folder / METRICS, version=FORMAT)["model"]["weights"] == record.weights:
+            metrics = read_json(self.folder / METRICS, version=report_files.FORMAT)
+            if record and metrics["model"]["weights"] == record.weights:
                 return
         written = Written(self.folder, WRITER)
         for name, output in SCORES.items():
@@ -185,18 +160,19 @@ class Run:
 
     def trained(self, *, final: bool = False) -> Path:
         """The path of a `model.keras` that is up to date."""
-        path, remedy = (
-            self.model_folder(final=final) / KERAS,
-            f"Run `{stages('final' if final else 'train', self.folder)}`",
-        )
+        path = self.model_folder(final=final) / KERAS
+        remedy = f"Run `{stages('final' if final else 'train', self.folder)}`"
         if not path.exists():
             raise UatrError(f"There is no trained model in {path.parent}.", f"{remedy} first.")
         if not self.current_record(path):
             read_record(path)  # says so if it is damaged
-            raise UatrError(f"{path} was trained before the data or the recipe changed.", f"{remedy} again.")
+            raise UatrError(
+                f"{path} was trained before the data or the recipe changed, or by another front end.",
+                f"{remedy} again.",
+            )
         return path
 
     def protocol(self, splits: list[Split]) -> EvaluationProtocol:
         start = self.start()
         simulated = self.simulated or bool(start and start.simulated)
-        return protocol_for(self.store, splits, self.recipe, simulated=simulated, heard=start.heard if start else ())
+        return protocol_for(self.store, splits, self.recipe, simulated=simulated, learnt=start.heard if start else ())

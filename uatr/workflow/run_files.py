@@ -1,27 +1,23 @@
 """The names in a run folder, and how each file is known to be ours."""
 
-import json
 import zipfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-import numpy as np
-
-from uatr.base.ownership import FOLDER, Output, Written, json_with, lists_causes, starts_with, writing
+from uatr.base.ownership import FOLDER, Output, Written, lists_causes, starts_with, writing
 from uatr.base.storage import parse_json
 from uatr.runtime import model_file
 from uatr.training import checkpoint, record
+from uatr.workflow.fold_files import FOLD_PLAN, is_fold_plan
+from uatr.workflow.index import INDEX, is_index
+from uatr.workflow.request import REQUEST, is_request
 
-FORMAT = 1
 WRITER = "uatr's training stages"
-REQUEST, INDEX, SHARDS, SKIPPED, SPLIT = "run.json", "features.json", "features", "skipped.txt", "split.csv"
-KERAS, TFLITE, START, CHECKPOINT = "model.keras", "model.tflite", "start.keras", "checkpoint.npz"
-FOLDS, FINAL, SIMULATED, COMPARE = "folds", "final", "simulated", "compare"
-FOLD_PLAN = f"{FOLDS}/folds.json"
-
-is_request = json_with("data", "recipe", "channel", version=FORMAT)
-is_fold_plan = json_with("count", version=FORMAT)
+SHARDS, SKIPPED, SPLIT = "features", "skipped.txt", "split.csv"
+TFLITE, START, CHECKPOINT = "model.tflite", "start.keras", "checkpoint.npz"
+FINAL, COMPARE = "final", "compare"
+KERAS = record.KERAS
 
 
 def _is_model(version: int) -> Callable[[Path], bool]:
@@ -39,24 +35,15 @@ def _is_model(version: int) -> Callable[[Path], bool]:
     return test
 
 
-def _is_checkpoint(path: Path) -> bool:
-    try:
-        with np.load(path) as file:
-            version, stamp, *rest = json.loads(file["arr_0"].item())
-        return bool(version <= checkpoint.FORMAT and len(stamp) >= 20 and len(rest) == 4)
-    except Exception:  # as above
-        return False
-
-
 _KERAS = Output(_is_model(record.FORMAT), recorded=False)
 FEATURES = {
     REQUEST: Output(is_request, recorded=False),
-    INDEX: Output(json_with("request", "keys", "split", version=FORMAT), recorded=False),
+    INDEX: Output(is_index, recorded=False),
     SKIPPED: Output(lambda path: is_request(path.with_name(REQUEST)) and lists_causes(path)),
     SPLIT: Output(starts_with(b"recording,label,vessel,group,side,start_s,end_s\r\n")),
     f"{SHARDS}/": FOLDER,
 }
-TRAINING = {KERAS: _KERAS, CHECKPOINT: Output(_is_checkpoint, recorded=False)}
+TRAINING = {KERAS: _KERAS, CHECKPOINT: Output(checkpoint.is_checkpoint, recorded=False)}
 STARTING = {START: _KERAS}
 FOLDING = {FOLD_PLAN: Output(is_fold_plan, recorded=False)}
 EXPORTING = {TFLITE: Output(_is_model(model_file.FORMAT), recorded=False)}

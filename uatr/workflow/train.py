@@ -86,6 +86,5 @@ def _fit(run: Run, split: Split, folder: Path, from_folds: tuple[int, Calibratio
     run.forget_outdated_scores()
     if (folder / TFLITE).exists():
         log.warning("%s still holds the earlier model, until you export again.", folder / TFLITE)
-    return (
-        f"Wrote {path}{' (simulated)' * trained.record.simulated}, with {trained.network.count_params():,} parameters."
-    )
+    mark = " (simulated)" if trained.record.simulated else ""
+    return f"Wrote {path}{mark}, with {trained.network.count_params():,} parameters."

@@ -20,7 +20,7 @@ _REMEDY = "Point DATA at a folder with one folder per class, or at a manifest wi
 
 
 def find_recordings(
-    path: Path, settings: DataSettings, *, keep_clips: bool = False, ignore: Path | None = None
+    path: Path, settings: DataSettings, *, channel: int = 1, keep_clips: bool = False, ignore: Path | None = None
 ) -> DataSet:
     """Every labelled recording at `path`, with the recipe's classes and a unit for splitting.
 
@@ -37,7 +37,8 @@ def find_recordings(
     data = _recognise(source) if path.is_dir() else manifest.read(source, path)
     if data is None or not data.recordings:
         raise UatrError(f"No labelled audio was found in {path}.", _REMEDY)
-    data.recordings = with_units(_selected(data, settings), settings.no_vessel)
+    selected = [item.on_channel(channel) for item in _selected(data, settings)]
+    data.recordings = with_units(selected, settings.no_vessel)
     return data
 
 
@@ -78,4 +79,4 @@ def _selected(data: DataSet, settings: DataSettings) -> list[Recording]:
     ]
     if (classes := len({item.label for item in kept.values()})) > MAX_CLASSES:
         raise UatrError(f"The data has {classes} classes, and the limit is {MAX_CLASSES}.", _REMEDY)
-    return sorted(kept.values(), key=lambda item: (item.spans[0][:2], item.label))
+    return sorted(kept.values(), key=lambda item: (item.spans[0].path, item.spans[0].start_s, item.label))

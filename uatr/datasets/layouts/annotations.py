@@ -9,12 +9,13 @@ from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
+from uatr.audio.spans import Span
 from uatr.base.errors import UatrError
 from uatr.base.labels import SOURCES_TABLE, UNKNOWN, tidy
 from uatr.base.tables import MissingColumn, Row, Table, read_table, read_text, split_lines
 from uatr.datasets.layouts.manifest import OPTIONAL
 from uatr.datasets.layouts.source import Source, identity
-from uatr.datasets.recordings import DataSet, Recording, Span
+from uatr.datasets.recordings import DataSet, Recording
 
 _TIMES = {"Begin Time (s)": (), "End Time (s)": ()}
 _RAVEN = {

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
+from uatr.audio.spans import Span
 from uatr.base.tables import MissingColumn, Row, read_table, read_text
 from uatr.datasets.facts import AudioFacts, scan_all
 from uatr.datasets.layouts import manifest
 from uatr.datasets.layouts.source import PARTITION_NAMES, Source, day_of, identity
-from uatr.datasets.recordings import DataSet, Recording, Span
+from uatr.datasets.recordings import DataSet, Recording
 
 _SCENARIOS = {"2000": "S1", "3000": "S2", "4000": "S3"}
 _REQUIRED = {"label": (), "vessel": ("mmsi",), "class_code": (), "date": ()}
@@ -44,17 +45,17 @@ def find(source: Source) -> DataSet | None:
         return DataSet("VTUAD clips", whole + [clip for members in clips.values() for _, clip in members])
 
     data, unjoined = DataSet("VTUAD clips", whole), []
-    absent: list[tuple[int, Recording]] = []
+    absent: list[Recording] = []
     for members in clips.values():
-        lost = {member for member in members if not Path(member[1].spans[0].path).is_file()}
-        absent += sorted(lost, key=lambda member: member[0])
+        lost = {(second, clip) for second, clip in members if not Path(clip.spans[0].path).is_file()}
+        absent += [clip for _, clip in sorted(lost)]
         members = [member for member in members if member not in lost]
         if (seconds := _one_clip_per_second(members)) is None:
             unjoined += [clip for _, clip in members]
         else:
             data.recordings += _runs(seconds)
     if absent:
-        data.warnings.append(f"{len(absent)} listed clips are not there, such as {absent[0][1].name}.")
+        data.warnings.append(f"{len(absent)} listed clips are not there, such as {absent[0].name}.")
     if unjoined:
         data.warnings.append(
             f"{len(unjoined)} clips, such as {unjoined[0].name}, are left out as ambiguous: two recordings share "
@@ -90,15 +91,15 @@ def _clip(source: Source, row: Row, partition: str, subset: str) -> Recording:
 
 
 def _one_clip_per_second(members: list[tuple[int, Recording]]) -> dict[int, Recording] | None:
-    """Drop repeats. None where two clips claim one second with different audio."""
-    claims: dict[int, dict[tuple[Span, ...], Recording]] = defaultdict(dict)
+    """Drop repeats. None where two clips cover one second with different audio."""
+    clips_at: dict[int, dict[tuple[Span, ...], Recording]] = defaultdict(dict)
     for second, clip in members:
-        claims[second][clip.spans] = clip
+        clips_at[second][clip.spans] = clip
     seconds = {}
-    for second, clips in claims.items():
+    for second, clips in clips_at.items():
         readable = list(clips)
         if len(clips) > 1:
-            scanned = zip(clips, scan_all((readable, 1)), strict=True)
+            scanned = zip(clips, scan_all(readable), strict=True)
             digests = {spans: facts.digest for spans, facts in scanned if isinstance(facts, AudioFacts)}
             if len(set(digests.values())) > 1:
                 return None
