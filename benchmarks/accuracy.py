@@ -64,11 +64,11 @@ def report(folds: list[Fold], foreign: list[Recording]) -> None:
         store, trained = fold.store, Trained.load(fold.folder / KERAS)
         classifier, windows = exported(fold, trained), store.windows(fold.split.test)
         found["Keras"].append(fold.predictions())
-        found["int8"].append(through_runner(classifier, store, windows, 1))
+        found["int8"].append(through_runner(classifier, store, windows))
         found["8 kHz"].append(robustness.at_rate(trained, store, windows, 1, 8_000))
         for name, predictions in without_each_branch(fold, trained):
             found[name].append(predictions)
-        count_passages(classifier, store, fold.split.test, 1, counts)
+        count_passages(classifier, store, fold.split.test, counts)
         for item in foreign:
             called_vessel[item.label == "vessel"] += vessel_labels(classifier, item)
     whole = {name: pooled(parts) for name, parts in found.items()}

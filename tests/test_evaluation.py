@@ -81,7 +81,7 @@ def test_noise_is_mixed_at_the_stated_ratio_into_the_windows_own_audio(demo):
     )
     store = Run.open(demo).store
     window = store.windows(store.whole())[2]
-    again = first_window(samples_of(store, window, 1), 16000, store.settings)["envelope"]
+    again = first_window(samples_of(store, window), 16000, store.settings)["envelope"]
     assert np.abs(20 * np.log10(again / store.read(window.recording, window.start)["envelope"]))[10:-3].mean() < 0.05
 
 

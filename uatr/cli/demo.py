@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> None:
     from uatr.evaluation.report_files import SCORES
     from uatr.simulation.simulator import simulate, simulated_wav, write_wav
     from uatr.workflow.recipe import FOLDER
-    from uatr.workflow.run import Request
+    from uatr.workflow.request import Request
     from uatr.workflow.run_files import EXPORTING, STARTING, TFLITE, TRAINING, require_ours, writing_run
 
     folder = arguments.run

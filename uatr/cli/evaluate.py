@@ -1,4 +1,4 @@
-"""Score the run's model on its test side, and write report.html and metrics.json."""
+"""Score the run's model on its test partition, and write report.html and metrics.json."""
 
 import logging
 from argparse import ArgumentParser, Namespace

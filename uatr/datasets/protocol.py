@@ -42,7 +42,7 @@ def training_fingerprints(catalogue: Catalogue, pieces: list[Piece]) -> set[str]
 def protocol_for(
     catalogue: Catalogue, splits: list[Split], recipe: DataRecipe, *, simulated: bool, learnt: Collection[str] = ()
 ) -> EvaluationProtocol:
-    """For the test partitions of `splits`. `learnt` is the fingerprints of what a model to start from was trained on."""
+    """For the test partitions of `splits`. `learnt` holds the fingerprints that the model to start from knows."""
 
     def units(pieces: list[Piece]) -> set[str]:
         return {catalogue.recordings[piece.recording].unit for piece in pieces}

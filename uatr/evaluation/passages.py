@@ -74,7 +74,7 @@ def _spliced(store: FeatureStore, test: list[Piece], no_vessel: tuple[str, ...])
 
 
 def count_passages(classifier: Classifier, store: FeatureStore, test: list[Piece], counts: PassageCounts) -> None:
-    """Add this test partition's passages to `counts`. One without both background and long enough passages adds nothing."""
+    """Add the passages in `test` to `counts`. Without both background and long enough passages, nothing is added."""
     rate_hz = store.settings.sample_rate_hz
     stream, tracker = classifier.stream(rate_hz, hop_s=HOP_S), EventTracker(classifier.card, HOP_S)
     truth, labels, position_s = [], [], 0.0
