@@ -65,7 +65,7 @@ def report(folds: list[Fold], foreign: list[Recording]) -> None:
         classifier, windows = exported(fold, trained), store.windows(fold.split.test)
         found["Keras"].append(fold.predictions())
         found["int8"].append(through_runner(classifier, store, windows))
-        found["8 kHz"].append(robustness.at_rate(trained, store, windows, 1, 8_000))
+        found["8 kHz"].append(robustness.at_rate(trained, store, windows, 8_000))
         for name, predictions in without_each_branch(fold, trained):
             found[name].append(predictions)
         count_passages(classifier, store, fold.split.test, counts)
