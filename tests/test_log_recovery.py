@@ -9,11 +9,12 @@ import subprocess
 import sys
 
 import pytest
-from log_support import closes, feed, logged, open_log, passage_lines, store
+from log_support import closes, feed, logged, open_log, passage_lines, store, typed
 from support import ROOT, read_csv, refusal, uatr, write_text
 
-from uatr.live.outputs.log_format import FORMATS, Entry, insert
+from uatr.live.outputs.log.table import FORMATS, Entry, insert
 from uatr.live.outputs.output import Message
+from uatr.runtime.lines import GapLine
 
 PAGE = 4096
 
@@ -48,7 +49,7 @@ def test_a_passage_that_an_older_release_never_closed_takes_nothing_from_the_nex
     (tmp_path / "log").mkdir()
     with contextlib.closing(sqlite3.connect(tmp_path / "log/log.sqlite")) as database:
         database.executescript(f"{FORMATS[0]}; PRAGMA user_version = 1")
-        insert(database, [Entry("-", line) for line in lines])
+        insert(database, [Entry("-", typed(line)) for line in lines])
     assert spans(exported(tmp_path / "log")[1]) == [(0, 43, "yes"), (0, 70, "")]
 
 
@@ -81,7 +82,7 @@ def test_damage_stops_no_logging_and_gives_no_wrong_or_doubled_row(tmp_path, see
     log = tmp_path / "log"
     with contextlib.closing(open_log(tmp_path / "running")) as running:
         feed(running, passage_lines(5))
-        running.write(Message({"type": "gap", "start_s": 500, "end_s": 501, "time": None}))
+        running.write(Message(GapLine(start_s=500, end_s=501, time=None, reason="overrun")))
         running.tick()
         if seed % 3 == 2:  # as a kill leaves it, with a write-ahead log
             shutil.copytree(tmp_path / "running", log, ignore=shutil.ignore_patterns("*-shm"))

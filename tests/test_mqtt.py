@@ -14,19 +14,21 @@ import numpy as np
 import pytest
 from broker import Broker
 from conftest import AWKWARD_NAMES
+from log_support import typed
 from support import LiveRunner, free_port, needs, pcm, runner_refusal, scene, streamed, wait_until, write_text
 
 from uatr.base.errors import UatrError
 from uatr.live.addresses import broker_address
 from uatr.live.outputs.database import damaged_files
-from uatr.live.outputs.mqtt import Mqtt
-from uatr.live.outputs.mqtt_outbox import Outbox
+from uatr.live.outputs.mqtt.outbox import Outbox
+from uatr.live.outputs.mqtt.publisher import Mqtt
 from uatr.live.outputs.output import Message
 from uatr.live.settings import RunnerSettings
 from uatr.runtime.open_passage import OpenPassage
 
 PIPE = "--input", "-", "--rate", 16000
 PASSAGE = scene(("tug", 24), ("background", 26))
+MEASURED = {"confidence": 0.9, "level_db": -20.0, "boot_id": "a"}
 EVERY_CLASS = scene(
     *(part for label in ("cargo", "passengership", "tanker", "tug") for part in ((label, 24), ("background", 26)))
 )
@@ -84,11 +86,19 @@ def test_credentials_on_the_command_line_are_refused_and_not_repeated(model):
 def event(number, state, label="tug", start_s=None):
     start_s = 100.0 * number if start_s is None else start_s
     times = {"start_s": start_s, "end_s": start_s + 12, "time": None, "end_time": None}
-    return {"type": "event", **times, "event": number, "state": state, "label": label, "boot_id": "a"}
+    return {"type": "event", **times, "event": number, "state": state, "label": label, **MEASURED}
 
 
 def window(start_s, **fields):
-    line = {"type": "window", "start_s": start_s, "end_s": start_s + 4, "time": None, "label": "tug", "boot_id": "a"}
+    line = {
+        "type": "window",
+        "start_s": start_s,
+        "end_s": start_s + 4,
+        "time": None,
+        "label": "tug",
+        "scores": {},
+        **MEASURED,
+    }
     return {**line, **fields}
 
 
@@ -102,7 +112,7 @@ def open_outbox(path):
 
 def store(outbox, lines):
     for line in lines:
-        outbox.add(line)
+        outbox.add(typed(line))
     outbox.store()
 
 
@@ -117,7 +127,7 @@ def mqtt_output(url, folder, lines=(), **settings):
     output = Mqtt(RunnerSettings(input="a.wav", mqtt=url, mqtt_outbox=str(folder / "outbox"), **settings), None)
     try:
         for line in lines:
-            output.write(Message(line))
+            output.write(Message(typed(line)))
         yield output
     finally:
         with contextlib.suppress(OSError):
@@ -141,10 +151,10 @@ def tick_until(output, condition):
 def test_an_open_passage_ends_at_the_last_window_of_its_own_run(next_run):
     passage = OpenPassage()
     for line in (event(1, "open"), window(200.0, time="2027-01-02T10:00:00.000Z"), next_run, window(950.0)):
-        passage.follow(line)
+        passage.follow(typed(line))
     ending = {"end_s": 204.0, "end_time": "2027-01-02T10:00:04.000Z", "cut_short": True}
-    assert passage.closing_line() == {**event(1, "close"), **ending}
-    passage.follow(event(1, "close"))
+    assert passage.closing_line() == typed({**event(1, "close"), **ending})
+    passage.follow(typed(event(1, "close")))
     assert passage.closing_line() is None
 
 

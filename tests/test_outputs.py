@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import pynmea2
 import pytest
 from conftest import AWKWARD_NAMES
+from log_support import passage_lines, typed
 from support import (
     ROOT,
     LiveRunner,
@@ -23,6 +24,7 @@ from support import (
 from uatr.live.outputs.feed import Feed
 from uatr.live.outputs.nmea import sentence
 from uatr.live.outputs.output import Message, Output
+from uatr.runtime.lines import WindowLine
 
 PIPE = "--input", "-", "--rate", 16000
 PASSAGE = scene(("tug", 24), ("background", 26))
@@ -41,11 +43,12 @@ def test_an_output_that_hangs_costs_no_waiting_and_bounded_memory_and_loses_no_e
     class Stuck(Output):
         def write(self, message):
             release.wait()
-            written.append(message.line["type"])
+            written.append(message.line.type)
 
+    window, event = map(typed, passage_lines(1)[10:12])
     feed = Feed("stuck", Stuck())
     for number in range(10_000):
-        feed.offer(Message({"type": "window" if number % 100 else "event"}))
+        feed.offer(Message(window if number % 100 else event))
     assert len(feed.queue) < 2_200
     release.set()
     feed.close()
@@ -75,7 +78,7 @@ def test_pynmea2_parses_the_sentences(awkward_model, link):
 
 
 def test_a_long_name_is_cut_to_fit_a_sentence():
-    line = {"type": "window", "time": None, "start_s": 1e7, "label": "é" * 99, "confidence": 1, "level_db": -100}
+    line = WindowLine(start_s=1e7, end_s=1e7, time=None, label="é" * 99, confidence=1, level_db=-100, scores={})
     assert len(sentence(line)) <= 82
     assert set(unquote(pynmea2.parse(sentence(line).decode(), check=True).data[5].replace("^", "%"))) == {"é"}
 

@@ -114,7 +114,8 @@ class DeviceSource:
                     return str(json.loads(payload))
                 if kind == capture.OPENED:
                     name, interface, rate_hz, channels, dtype = json.loads(payload)
-                    instead = f" ({self.name} does not exist)" * (interface == "ALSA" and "/" in self.name[:2])
+                    replaces_path = interface == "ALSA" and "/" in self.name[:2]
+                    instead = f" ({self.name} does not exist)" if replaces_path else ""
                     log.info("Capturing from %s through %s at %d Hz%s.", name, interface, rate_hz, instead)
                     self.name, self._has_opened, patience_s = name, True, STALL_S
                     continue

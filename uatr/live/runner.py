@@ -13,14 +13,14 @@ from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.live.capture import steady_s
 from uatr.live.clock import boot_id
 from uatr.live.outputs import Outputs
-from uatr.live.outputs.output import Message
+from uatr.live.outputs.output import Frames, Message
 from uatr.live.settings import RunnerSettings
 from uatr.live.sources import Audio, Gap, Source
 from uatr.live.status import Tally
 from uatr.live.systemd import notify
 from uatr.runtime.classifier import Classifier, ClassifierStream, WindowResult
 from uatr.runtime.events import Event, EventTracker
-from uatr.runtime.lines import Line, event_line, timed, window_line
+from uatr.runtime.lines import OutputHealth, StreamLine, event_line, gap_line, window_line
 
 CLIP_S = 10.0
 _WATCHDOG_S = 1.0
@@ -36,7 +36,9 @@ class Runner:
         unavailable: dict[str, str] | None = None,
     ) -> None:
         """`unavailable` gives the problem of each output that was asked for but could not start."""
-        self._unavailable = {name: {"problem": problem, "dropped": 0} for name, problem in (unavailable or {}).items()}
+        self._unavailable = {
+            name: OutputHealth(problem=problem, dropped=0) for name, problem in (unavailable or {}).items()
+        }
         self._classifier, self._source, self._outputs, self._settings = classifier, source, outputs, settings
         self._tracker = EventTracker(classifier.card, settings.hop)
         self._boot_id = boot_id()
@@ -59,7 +61,7 @@ class Runner:
                 for item in items:
                     if isinstance(item, Audio):
                         wanted = min(len(item.samples), (duration_s - self._position_s) * item.rate_hz)
-                        self._hear(item.samples[: round(wanted)], item.rate_hz)
+                        self._classify(item.samples[: round(wanted)], item.rate_hz)
                     elif isinstance(item, Gap):
                         self._skip(item)
                     else:
@@ -72,7 +74,7 @@ class Runner:
             self._end_stream()
             self._announce(self._tracker.finish())
 
-    def _hear(self, samples: Floats, rate_hz: int) -> None:
+    def _classify(self, samples: Floats, rate_hz: int) -> None:
         if self._stream is None:
             self._stream = self._classifier.stream(
                 rate_hz, hop_s=self._settings.hop, start_s=self._position_s, source=self._source.name
@@ -87,7 +89,7 @@ class Runner:
         start_s = self._position_s
         self._position_s += gap.seconds
         self._lost_s += gap.seconds
-        self._send({**timed("gap", start_s, self._position_s, self._source.unix_time), "reason": gap.reason})
+        self._send(gap_line(start_s, self._position_s, gap.reason, self._source.unix_time))
 
     def _end_stream(self) -> None:
         if self._stream is not None:
@@ -100,7 +102,7 @@ class Runner:
         while self._recent_samples - len(self._recent[0]) >= self._clip_samples():
             self._recent_samples -= len(self._recent.popleft())
         for part in parts:
-            self._outputs.send(Message({"type": "frames"}, part[ENVELOPE]))
+            self._outputs.send_frames(Frames(part[ENVELOPE]))
 
     def _report(self, windows: list[WindowResult]) -> None:
         for window in windows:
@@ -134,22 +136,19 @@ class Runner:
         self._problem, self._status_at_s = self._source.problem, self._position_s
         at_s = self._position_s + self._outage_s()
         self._send(
-            {
-                "type": "status",
-                "start_s": round(at_s, 3),
-                "time": iso_time(self._source.unix_time(at_s)),
-                "source": self._source.name,
-                "problem": self._problem or None,
-                "lost_s": round(self._lost_s + self._outage_s(), 3),
-                **self._tally.fields(),
-                "outputs": self._outputs.health() | self._unavailable,
-            }
+            self._tally.status_line(
+                start_s=round(at_s, 3),
+                time_of_day=iso_time(self._source.unix_time(at_s)),
+                source=self._source.name,
+                problem=self._problem or None,
+                lost_s=round(self._lost_s + self._outage_s(), 3),
+                outputs=self._outputs.health() | self._unavailable,
+            )
         )
         self._tally = Tally()
 
-    def _send(self, line: Line, clip: Floats | None = None) -> None:
+    def _send(self, line: StreamLine, clip: Floats | None = None) -> None:
         if self._settings.device or self._settings.input == "-":
-            line["boot_id"] = self._boot_id
-        if self._classifier.card.simulated:
-            line["simulated"] = True
+            line.boot_id = self._boot_id
+        line.simulated = self._classifier.card.simulated
         self._outputs.send(Message(line, clip))

@@ -9,7 +9,7 @@ from pathlib import Path
 from uatr.base.labels import NO_SIGNAL, UNKNOWN
 from uatr.live.capture import steady_s
 from uatr.runtime.classifier import WindowResult
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import OutputHealth, StatusLine
 
 _STATM = Path("/proc/self/statm")
 
@@ -36,13 +36,32 @@ class Tally:
         if window.label in self._labels:
             self._labels[window.label] += 1
 
-    def fields(self) -> Line:
-        count, elapsed_s = self._windows, steady_s() - self.since_s
-        return {
-            "windows": count,
-            "level_db": round(10 * math.log10(self._power / count), 1) if count else None,
-            **{f"{label}_share": round(n / count, 3) if count else None for label, n in self._labels.items()},
-            "load": round((time.process_time() - self._cpu_s) / elapsed_s, 4) if elapsed_s > 0.05 else None,
-            "memory_mb": round(memory_mb(), 1),
-            "uptime_s": round(steady_s(), 2),
-        }
+    def status_line(
+        self,
+        *,
+        start_s: float,
+        time_of_day: str | None,
+        source: str,
+        problem: str | None,
+        lost_s: float,
+        outputs: dict[str, OutputHealth],
+    ) -> StatusLine:
+        elapsed_s = steady_s() - self.since_s
+        return StatusLine(
+            start_s=start_s,
+            time=time_of_day,
+            source=source,
+            problem=problem,
+            lost_s=lost_s,
+            windows=self._windows,
+            level_db=round(10 * math.log10(self._power / self._windows), 1) if self._windows else None,
+            unknown_share=self._share(UNKNOWN),
+            no_signal_share=self._share(NO_SIGNAL),
+            load=round((time.process_time() - self._cpu_s) / elapsed_s, 4) if elapsed_s > 0.05 else None,
+            memory_mb=round(memory_mb(), 1),
+            uptime_s=round(steady_s(), 2),
+            outputs=outputs,
+        )
+
+    def _share(self, label: str) -> float | None:
+        return round(self._labels[label] / self._windows, 3) if self._windows else None

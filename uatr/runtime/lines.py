@@ -1,35 +1,171 @@
-"""Results as the runner prints them, and as `uatr analyze` and the log tabulate them."""
+"""The lines that the runner prints, logs and publishes, and that `uatr analyze` tabulates.
 
+A line's JSON is its `type` and then its fields, in the order that they are declared. A field that has a default is left
+out while it holds that default. So to add a field, declare it here with a default: older lines still parse.
+"""
+
+import dataclasses
+import json
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypedDict, get_args
 
 from uatr.audio.stamps import iso_time
 from uatr.runtime.classifier import WindowResult
 from uatr.runtime.events import Event
 
-Line = dict[str, Any]
 ToUnixTime = Callable[[float], float | None]
 """From a stream's seconds to Unix time, or None where that is not known."""
 
 
-def timed(kind: str, start_s: float, end_s: float, unix_time: ToUnixTime) -> Line:
-    return {"type": kind, "start_s": round(start_s, 3), "end_s": round(end_s, 3), "time": iso_time(unix_time(start_s))}
+@dataclass(kw_only=True)
+class WindowLine:
+    type: ClassVar[str] = "window"
+    start_s: float
+    end_s: float
+    time: str | None
+    label: str
+    confidence: float
+    level_db: float
+    scores: dict[str, float]
+    boot_id: str | None = None
+    simulated: bool = False
 
 
-def _heard(result: WindowResult | Event) -> Line:
-    return {"label": result.label, "confidence": round(result.confidence, 4), "level_db": round(result.level_db, 1)}
+@dataclass(kw_only=True)
+class EventLine:
+    type: ClassVar[str] = "event"
+    start_s: float
+    end_s: float
+    time: str | None
+    end_time: str | None
+    event: int
+    """The passage's number, which ties its `close` to its `open`."""
+    state: Literal["open", "close"]
+    label: str
+    confidence: float
+    level_db: float
+    boot_id: str | None = None
+    simulated: bool = False
+    clip: str | None = None
+    """Only in the log: the clip's path in the log's folder."""
+    cut_short: bool = False
+    """Whether this `close` was made up afterwards, because the run ended without one."""
 
 
-def window_line(window: WindowResult, unix_time: ToUnixTime) -> Line:
-    scores = {label: round(score, 4) for label, score in window.scores.items()}
-    return {**timed("window", window.start_s, window.end_s, unix_time), **_heard(window), "scores": scores}
+@dataclass(kw_only=True)
+class GapLine:
+    type: ClassVar[str] = "gap"
+    start_s: float
+    end_s: float
+    time: str | None
+    reason: str
+    boot_id: str | None = None
+    simulated: bool = False
 
 
-def event_line(event: Event, unix_time: ToUnixTime) -> Line:
-    return {
-        **timed("event", event.start_s, event.end_s, unix_time),
-        "end_time": iso_time(unix_time(event.end_s)),
-        "event": event.number,
-        "state": event.state,
-        **_heard(event),
+class OutputHealth(TypedDict):
+    problem: str | None
+    dropped: int
+
+
+@dataclass(kw_only=True)
+class StatusLine:
+    type: ClassVar[str] = "status"
+    start_s: float
+    time: str | None
+    source: str
+    problem: str | None
+    lost_s: float
+    windows: int
+    level_db: float | None
+    unknown_share: float | None
+    no_signal_share: float | None
+    load: float | None
+    memory_mb: float
+    uptime_s: float
+    outputs: dict[str, OutputHealth]
+    boot_id: str | None = None
+    simulated: bool = False
+
+
+@dataclass(kw_only=True)
+class RemovalLine:
+    """Only in the log: what it has removed to make room."""
+
+    type: ClassVar[str] = "removal"
+    clips: list[str]
+    lines: int
+
+
+StreamLine = WindowLine | EventLine | GapLine | StatusLine
+"""What the runner sends to its outputs."""
+Line = StreamLine | RemovalLine
+
+_CLASSES = {line_class.type: line_class for line_class in get_args(Line)}
+_NAMES = {kind: {field.name for field in dataclasses.fields(line_class)} for kind, line_class in _CLASSES.items()}
+_DEFAULTS = {
+    kind: {
+        field.name: field.default
+        for field in dataclasses.fields(line_class)
+        if field.default is not dataclasses.MISSING
     }
+    for kind, line_class in _CLASSES.items()
+}
+
+
+def to_dict(line: Line) -> dict[str, Any]:
+    values = {"type": line.type, **vars(line)}
+    for name, default in _DEFAULTS[line.type].items():
+        if values[name] == default:
+            del values[name]
+    return values
+
+
+def to_json(line: Line, *, compact: bool = False) -> str:
+    return json.dumps(to_dict(line), separators=(",", ":") if compact else None)
+
+
+def from_json(text: str) -> Line:
+    """Ignores fields that it does not know. Raises `ValueError` if the text is not a line, or lacks a field."""
+    try:
+        values = json.loads(text)
+        kind = values.pop("type")
+        for name in values.keys() - _NAMES[kind]:
+            del values[name]
+        line: Line = _CLASSES[kind](**values)
+    except (KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError(f"not one of the runner's lines: {error!r}") from None
+    return line
+
+
+def window_line(window: WindowResult, unix_time: ToUnixTime, *, simulated: bool = False) -> WindowLine:
+    return WindowLine(
+        start_s=round(window.start_s, 3),
+        end_s=round(window.end_s, 3),
+        time=iso_time(unix_time(window.start_s)),
+        label=window.label,
+        confidence=round(window.confidence, 4),
+        level_db=round(window.level_db, 1),
+        scores={label: round(score, 4) for label, score in window.scores.items()},
+        simulated=simulated,
+    )
+
+
+def event_line(event: Event, unix_time: ToUnixTime, *, simulated: bool = False) -> EventLine:
+    return EventLine(
+        start_s=round(event.start_s, 3),
+        end_s=round(event.end_s, 3),
+        time=iso_time(unix_time(event.start_s)),
+        end_time=iso_time(unix_time(event.end_s)),
+        event=event.number,
+        state=event.state,
+        label=event.label,
+        confidence=round(event.confidence, 4),
+        level_db=round(event.level_db, 1),
+        simulated=simulated,
+    )
+
+
+def gap_line(start_s: float, end_s: float, reason: str, unix_time: ToUnixTime) -> GapLine:
+    return GapLine(start_s=round(start_s, 3), end_s=round(end_s, 3), time=iso_time(unix_time(start_s)), reason=reason)

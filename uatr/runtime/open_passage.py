@@ -1,59 +1,59 @@
 """Closing a passage that a kill or a power cut left open."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from uatr.audio.stamps import iso_time
 from uatr.base.labels import NO_SIGNAL
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import EventLine, Line, WindowLine
 
 
 class OpenPassage:
     """Follows one source's lines in the order that the runner made them, and knows how far an open passage has got."""
 
     def __init__(self) -> None:
-        self.opening: Line | None = None
+        self.opening: EventLine | None = None
         """The `open` line of the passage that has no `close` yet."""
-        self.last_window: Line | None = None
+        self.last_window: WindowLine | None = None
         """The last window followed in that passage."""
         self._window_start_s = 0.0
         self._run_has_ended = False
 
     def follow(self, line: Line) -> None:
         """Lines other than windows and events are ignored."""
-        if line["type"] == "window":
+        if isinstance(line, WindowLine):
             self._follow_window(line)
-        elif line["type"] == "event" and line["state"] == "open":
+        elif isinstance(line, EventLine) and line.state == "open":
             self.opening, self.last_window, self._run_has_ended = line, None, False
-        elif line["type"] == "event" and self.opening and _identity(line) == _identity(self.opening):
+        elif isinstance(line, EventLine) and self.opening and _identity(line) == _identity(self.opening):
             self.opening = self.last_window = None
 
-    def _follow_window(self, window: Line) -> None:
-        previous_start_s, self._window_start_s = self._window_start_s, window["start_s"]
+    def _follow_window(self, window: WindowLine) -> None:
+        previous_start_s, self._window_start_s = self._window_start_s, window.start_s
         if self.opening is None or self._run_has_ended:
             return
-        if window.get("boot_id") != self.opening.get("boot_id") or window["start_s"] < previous_start_s:
+        if window.boot_id != self.opening.boot_id or window.start_s < previous_start_s:
             self._run_has_ended = True
-        elif window["label"] != NO_SIGNAL:
+        elif window.label != NO_SIGNAL:
             self.last_window = window
 
-    def closing_line(self) -> Line | None:
+    def closing_line(self) -> EventLine | None:
         """The `close` of the passage still open, with the label, confidence and level that it opened with."""
         if self.opening is None:
             return None
         last = self.last_window or self.opening
-        end_s = max(self.opening["end_s"], last["end_s"])
-        line = {name: value for name, value in self.opening.items() if name != "clip"}
+        end_s = max(self.opening.end_s, last.end_s)
         end_time = _time_at(end_s, last) or _time_at(end_s, self.opening)
-        return {**line, "end_s": end_s, "end_time": end_time, "state": "close", "cut_short": True}
+        return replace(self.opening, end_s=end_s, end_time=end_time, state="close", clip=None, cut_short=True)
 
 
-def _identity(event: Line) -> tuple[str | None, int]:
-    return event.get("boot_id"), event["event"]
+def _identity(event: EventLine) -> tuple[str | None, int]:
+    return event.boot_id, event.event
 
 
-def _time_at(at_s: float, line: Line) -> str | None:
+def _time_at(at_s: float, line: WindowLine | EventLine) -> str | None:
     """The time of day at `at_s`, by the clock as it stood for `line`."""
-    if not line["time"]:
+    if not line.time:
         return None
-    start = datetime.fromisoformat(line["time"].replace("Z", "+00:00"))
-    return iso_time(start.timestamp() + at_s - line["start_s"])
+    start = datetime.fromisoformat(line.time.replace("Z", "+00:00"))
+    return iso_time(start.timestamp() + at_s - line.start_s)

@@ -38,8 +38,8 @@ class Options:
     pictures: bool = False
 
 
-class _Link(NamedTuple):
-    """A file, placed in a chain of consecutive ones."""
+class _PlacedFile(NamedTuple):
+    """A file, and its span in a sequence of consecutive files."""
 
     file: ArchiveFile
     entry: Path
@@ -73,12 +73,13 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
         label_files = LabelFiles(written, card.front_end, options.channel)
         steps = 2 * (len(files) - len(failures))  # each file's rows, and then its label files
         with open_tables(output, card.labels, options.zone) as tables, progress_bar("tables", steps) as bar:
-            for chain in _chains([file for file in files if file.path not in failures], entries):
-                for link, selections in zip(chain, _tabulate(chain, cache, hop_s, tables, bar.update), strict=True):
-                    label_files.write(link.file.path, stems[link.file.path], selections)
+            for sequence in _sequences([file for file in files if file.path not in failures], entries):
+                selections_by_file = _tabulate(sequence, cache, hop_s, tables, bar.update)
+                for placed, selections in zip(sequence, selections_by_file, strict=True):
+                    label_files.write(placed.file.path, stems[placed.file.path], selections)
                     bar.update()
                     if options.pictures:
-                        drawn.append((output / pictures[link.file.path], link.file.name, link.entry, selections))
+                        drawn.append((output / pictures[placed.file.path], placed.file.name, placed.entry, selections))
         label_files.finish()
         if label_files.edited:
             log.warning(
@@ -109,31 +110,35 @@ def _classify(cache: Cache, entries: dict[str, Path], workers: Workers) -> dict[
     return failures
 
 
-def _chains(files: list[ArchiveFile], entries: dict[str, Path]) -> Iterator[list[_Link]]:
-    chain: list[_Link] = []
+def _sequences(files: list[ArchiveFile], entries: dict[str, Path]) -> Iterator[list[_PlacedFile]]:
+    """Group the files that follow on from each other closely enough for a passage to span them."""
+    sequence: list[_PlacedFile] = []
     for file in files:
-        start_s = (file.start_unix_s or 0) - (chain[0].file.start_unix_s or 0) if chain else 0
-        if chain and not (
-            file.series == chain[0].file.series and -_OVERLAP_S <= start_s - chain[-1].end_s <= LONGEST_SILENCE_S
-        ):
-            yield chain
-            chain, start_s = [], 0
-        chain.append(_Link(file, entries[file.path], start_s, start_s + Cache.seconds(entries[file.path])))
-    yield chain
+        start_s = 0.0
+        if sequence:
+            first = sequence[0].file
+            start_s = (file.start_unix_s or 0) - (first.start_unix_s or 0)
+            gap_s = start_s - sequence[-1].end_s
+            if file.series != first.series or not -_OVERLAP_S <= gap_s <= LONGEST_SILENCE_S:
+                yield sequence
+                sequence, start_s = [], 0.0
+        entry = entries[file.path]
+        sequence.append(_PlacedFile(file, entry, start_s, start_s + Cache.seconds(entry)))
+    yield sequence
 
 
 def _tabulate(
-    chain: list[_Link], cache: Cache, hop_s: float, tables: Tables, file_done: Callable[[], object]
+    sequence: list[_PlacedFile], cache: Cache, hop_s: float, tables: Tables, file_done: Callable[[], object]
 ) -> list[list[Selection]]:
-    """Write a chain's windows and events. Returns each file's own part of them, with its dead stretches."""
+    """Write a sequence's windows and events. Returns each file's own part of them, with its dead stretches."""
     tracker, events = EventTracker(cache.model.card, hop_s), list[Event]()
-    marks = {"simulated": cache.model.card.simulated}
-    selections: list[list[Selection]] = [[] for _ in chain]
-    for link, dead in zip(chain, selections, strict=True):
-        unix_time = link.unix_time
-        for window in cache.windows(link.entry):
-            tables.window(link.file.path, window_line(window, unix_time) | marks)
-            events += tracker.push(window, offset_s=link.start_s)
+    simulated = cache.model.card.simulated
+    selections: list[list[Selection]] = [[] for _ in sequence]
+    for placed, dead in zip(sequence, selections, strict=True):
+        unix_time = placed.unix_time
+        for window in cache.windows(placed.entry):
+            tables.window(placed.file.path, window_line(window, unix_time, simulated=simulated))
+            events += tracker.push(window, offset_s=placed.start_s)
             if window.label == NO_SIGNAL:
                 start_s = dead.pop().start_s if dead and dead[-1].end_s >= window.start_s else window.start_s
                 dead.append(Selection(start_s, window.end_s, NO_SIGNAL, 0))
@@ -142,19 +147,19 @@ def _tabulate(
     for event in [*events, *tracker.finish()]:
         if event.state == "open":
             continue
-        while chain[first].end_s <= event.start_s:
+        while sequence[first].end_s <= event.start_s:
             first += 1
         last = first
         while True:
-            link = chain[last]
-            start_s, end_s = max(event.start_s, link.start_s), min(event.end_s, link.end_s)
+            placed = sequence[last]
+            start_s, end_s = max(event.start_s, placed.start_s), min(event.end_s, placed.end_s)
             selections[last].append(
-                Selection(start_s - link.start_s, end_s - link.start_s, event.label, event.confidence)
+                Selection(start_s - placed.start_s, end_s - placed.start_s, event.label, event.confidence)
             )
-            if last + 1 == len(chain) or chain[last + 1].start_s >= event.end_s:
+            if last + 1 == len(sequence) or sequence[last + 1].start_s >= event.end_s:
                 break
             last += 1
-        origin = chain[first]
+        origin = sequence[first]
         own = dataclasses.replace(event, start_s=event.start_s - origin.start_s, end_s=event.end_s - origin.start_s)
-        tables.event(origin.file.path, event_line(own, origin.unix_time) | marks, chain[last].file.path)
+        tables.event(origin.file.path, event_line(own, origin.unix_time, simulated=simulated), sequence[last].file.path)
     return [sorted(own) for own in selections]

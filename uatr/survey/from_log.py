@@ -4,14 +4,16 @@ import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 
 from uatr.audio.stamps import iso_time
 from uatr.base.errors import UatrError
 from uatr.base.progress import progress_bar
-from uatr.live.outputs.log_format import Entry, Loss
-from uatr.live.outputs.log_passages import with_cut_passages_closed
+from uatr.live.outputs.log.passages import with_cut_passages_closed
+from uatr.live.outputs.log.table import Entry, Loss
+from uatr.runtime.lines import EventLine, StatusLine, WindowLine
 from uatr.survey.log_reader import LogReader
 from uatr.survey.tables import open_tables
 
@@ -31,35 +33,38 @@ def _rows(reader: LogReader, task: str) -> Iterator[Entry | Loss]:
     return iter(progress_bar(task, reader.estimated_rows, iter(reader), unit=" lines"))
 
 
+def _dated(line: WindowLine | EventLine, origin_unix_s: float) -> WindowLine | EventLine:
+    time = iso_time(origin_unix_s + line.start_s)
+    if isinstance(line, WindowLine):
+        return replace(line, time=time)
+    return replace(line, time=time, end_time=iso_time(origin_unix_s + line.end_s))
+
+
 def _export(reader: LogReader, output: Path, zone: tzinfo) -> str:
     labels: dict[str, object] = {}
     # Once the clock is known, it also dates what the same boot logged before.
-    origins: dict[str, float] = {}
+    origins: dict[str | None, float] = {}
     losses = 0
     for row in _rows(reader, "reading"):
         if isinstance(row, Loss):
             losses += 1
-        elif row.line["type"] in ("window", "event", "status"):
+        elif isinstance(row.line, (WindowLine, EventLine, StatusLine)):
             line = row.line
-            if line["type"] == "window":
-                labels |= line["scores"]
-            if line["time"] and "boot_id" in line and line["boot_id"] not in origins:
-                origins[line["boot_id"]] = datetime.fromisoformat(line["time"]).timestamp() - line["start_s"]
+            if isinstance(line, WindowLine):
+                labels |= line.scores
+            if line.time and line.boot_id and line.boot_id not in origins:
+                origins[line.boot_id] = datetime.fromisoformat(line.time).timestamp() - line.start_s
     if losses:
         log.warning("Rows may be missing at %d places in the log. The tables have all the others.", losses)
     with open_tables(output, list(labels), zone) as tables:
-        for source, line in with_cut_passages_closed(_rows(reader, "tables")):
-            is_window = line["type"] == "window"
-            if not (is_window or (line["type"] == "event" and line["state"] == "close")):
+        for entry in with_cut_passages_closed(_rows(reader, "tables")):
+            if not isinstance(entry.line, (WindowLine, EventLine)):
                 continue
-            if not line["time"] and (origin := origins.get(line.get("boot_id", ""))):
-                line = {
-                    **line,
-                    "time": iso_time(origin + line["start_s"]),
-                    "end_time": iso_time(origin + line["end_s"]),
-                }
-            if is_window:
-                tables.window(source, line)
-            else:
-                tables.event(source, line, source)
+            line = entry.line
+            if not line.time and (origin := origins.get(line.boot_id)):
+                line = _dated(line, origin)
+            if isinstance(line, WindowLine):
+                tables.window(entry.source, line)
+            elif line.state == "close":
+                tables.event(entry.source, line, entry.source)
     return str(tables)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from uatr.base.errors import UatrError
 from uatr.live.outputs.database import check_ours, is_damage
-from uatr.live.outputs.log_damaged import damaged_logs, is_log
-from uatr.live.outputs.log_format import FILE_NAME, FORMATS, Entry, Loss, select
-from uatr.live.outputs.salvage import SQLITE_HEADER, salvage
+from uatr.live.outputs.log.damaged import damaged_logs, is_log
+from uatr.live.outputs.log.salvage import SQLITE_HEADER, salvage
+from uatr.live.outputs.log.table import FILE_NAME, FORMATS, Entry, Loss, select
 
 log = logging.getLogger(__name__)
 

@@ -35,7 +35,8 @@ def draw(card: ModelCard, picture: Picture) -> bytes:
             one.label: top.axvspan(one.start_s, one.end_s, color=colour(labels.index(one.label)))
             for one in picture.selections
         }
-        top.set_title(short(picture.title, 100) + " (simulated model)" * card.simulated, loc="left")
+        caveat = " (simulated model)" if card.simulated else ""
+        top.set_title(short(picture.title, 100) + caveat, loc="left")
         top.set_axis_off()
         figure.legend(bars.values(), map(short, bars), loc="outside lower center", ncols=8)
         figure.savefig(png, format="png", dpi=110)

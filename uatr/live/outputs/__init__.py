@@ -8,13 +8,13 @@ from importlib import import_module
 
 from uatr.live.outputs.console import Console
 from uatr.live.outputs.feed import QUEUE_MESSAGES, Feed
-from uatr.live.outputs.output import Message
+from uatr.live.outputs.output import Frames, Message
 from uatr.live.settings import RunnerSettings
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import OutputHealth
 from uatr.runtime.model_file import ModelCard
 
-# Each is the name of a setting that turns it on, and of a module here that has `open_output`.
-_OPTIONAL = ("log", "mqtt", "nmea", "page")
+# By the setting that turns it on, the module here that has its `open_output`.
+_OPTIONAL = {"log": "log.writer", "mqtt": "mqtt.publisher", "nmea": "nmea", "page": "page"}
 _CLOSE_S = 5.0
 
 
@@ -24,9 +24,10 @@ class Outputs:
         self._console = Console(as_json=settings.json)
         self._feeds: list[Feed] = []
         try:
-            for name in _OPTIONAL:
+            for name, module in _OPTIONAL.items():
                 if getattr(settings, name):
-                    self._feeds.append(Feed(name, import_module(f"{__name__}.{name}").open_output(settings, card)))
+                    output = import_module(f"{__name__}.{module}").open_output(settings, card)
+                    self._feeds.append(Feed(name, output))
         except BaseException:
             self._close_feeds()  # which releases their locks
             raise
@@ -47,8 +48,12 @@ class Outputs:
         for feed in self._feeds:
             feed.offer(message)
 
-    def health(self) -> Line:
-        return {feed.name: {"problem": feed.problem or None, "dropped": feed.dropped} for feed in self._feeds}
+    def send_frames(self, frames: Frames) -> None:
+        for feed in self._feeds:
+            feed.offer_frames(frames)
+
+    def health(self) -> dict[str, OutputHealth]:
+        return {feed.name: OutputHealth(problem=feed.problem or None, dropped=feed.dropped) for feed in self._feeds}
 
     def _close_feeds(self) -> None:
         for feed in self._feeds:

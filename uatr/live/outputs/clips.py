@@ -11,7 +11,7 @@ import soundfile
 
 from uatr.base.arrays import Floats
 from uatr.base.storage import remove_scratch, replacing
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import EventLine
 
 _NAME = re.compile(r"([0-9]{8,})-(?:[0-9]{8}T[0-9]{6}Z|[0-9]+s)-\w{0,40}\.flac")
 _PEAK = 0.5
@@ -43,7 +43,7 @@ class Clips:
         self._oldest_first = deque((path, path.stat().st_size) for path in sorted(numbers, key=numbers.__getitem__))
         self.size_bytes = sum(size for _, size in self._oldest_first)
 
-    def save(self, event: Line, samples: Floats, rate_hz: int) -> Path:
+    def save(self, event: EventLine, samples: Floats, rate_hz: int) -> Path:
         path = self._next_path(event)
         data = flac_bytes(samples, rate_hz, _signature(path))
         with replacing(path) as scratch:
@@ -52,10 +52,10 @@ class Clips:
         self.size_bytes += len(data)
         return path
 
-    def _next_path(self, event: Line) -> Path:
+    def _next_path(self, event: EventLine) -> Path:
         # Numbered, because the clock may be wrong. Of the label, only what is safe in any file system.
-        stamp = re.sub(r"[-:]|\.\d+", "", event["time"] or f"{event['start_s']:.0f}s")
-        label = re.sub(r"[\W_]+", "_", event["label"])[:40]
+        stamp = re.sub(r"[-:]|\.\d+", "", event.time or f"{event.start_s:.0f}s")
+        label = re.sub(r"[\W_]+", "_", event.label)[:40]
         while True:
             self._number += 1
             path = self._folder / f"{self._number:08}-{stamp}-{label}.flac"

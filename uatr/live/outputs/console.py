@@ -1,18 +1,17 @@
 """Standard output: JSON Lines, or a readable view on a terminal."""
 
-import json
 import os
 
 from uatr.base.text import printable
 from uatr.live.outputs.output import Message, Output
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import EventLine, GapLine, StreamLine, WindowLine, to_json
 
 _BAR = 20
 
 
 class Console(Output):
     def __init__(self, *, as_json: bool) -> None:
-        self._format = readable if os.isatty(1) and not as_json else json.dumps
+        self._format = readable if os.isatty(1) and not as_json else to_json
         self._pending: list[str] = []
         self.closed = False
 
@@ -29,16 +28,14 @@ class Console(Output):
             self.closed = True
 
 
-def readable(line: Line) -> str:
-    when = line["time"][11:19] if line["time"] else f"{line['start_s']:7.1f}s"
-    label = printable(line.get("label", ""))
-    seconds = line.get("end_s", 0) - line["start_s"]
-    if line["type"] == "window":
-        bar = "█" * round(line["confidence"] * _BAR)
-        return f"{when}  {label:<16} {bar:░<{_BAR}} {line['confidence']:4.0%}  {line['level_db']:6.1f} dBFS"
-    if line["type"] == "event":
-        what = "began" if line["state"] == "open" else f"lasted {seconds:.0f} s"
-        return f"{when}  >>> passage {line['event']} {what}: {label}, confidence {line['confidence']:.2f}"
-    if line["type"] == "gap":
-        return f"{when}  --- {seconds:.1f} s of audio lost: {line['reason']}"
-    return f"{when}  --- {line['problem'] or 'listening'}; {line['lost_s']:.0f} s lost, {line['memory_mb']:.0f} MB"
+def readable(line: StreamLine) -> str:
+    when = line.time[11:19] if line.time else f"{line.start_s:7.1f}s"
+    if isinstance(line, WindowLine):
+        bar = "█" * round(line.confidence * _BAR)
+        return f"{when}  {printable(line.label):<16} {bar:░<{_BAR}} {line.confidence:4.0%}  {line.level_db:6.1f} dBFS"
+    if isinstance(line, EventLine):
+        what = "began" if line.state == "open" else f"lasted {line.end_s - line.start_s:.0f} s"
+        return f"{when}  >>> passage {line.event} {what}: {printable(line.label)}, confidence {line.confidence:.2f}"
+    if isinstance(line, GapLine):
+        return f"{when}  --- {line.end_s - line.start_s:.1f} s of audio lost: {line.reason}"
+    return f"{when}  --- {line.problem or 'listening'}; {line.lost_s:.0f} s lost, {line.memory_mb:.0f} MB"

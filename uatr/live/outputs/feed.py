@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 
-from uatr.live.outputs.output import Message, Output
+from uatr.live.outputs.output import Frames, Message, Output
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class Feed:
         self._reported: set[str] = set()
         self._failed_s = 0.0
         self.dropped = 0
-        self.queue: deque[Message] = deque()
+        self.queue: deque[Message | Frames] = deque()
         self._arrays_in = self._arrays_out = 0
         self._wake = threading.Event()
         self._closing = False
@@ -31,16 +31,27 @@ class Feed:
         self.thread.start()
 
     def offer(self, message: Message) -> None:
-        kind = message.line["type"]
+        kind = message.line.type
         if kind not in self.output.types:
             return
-        if not self.output.wants_sound or self._arrays_in - self._arrays_out >= _QUEUE_ARRAYS:
+        if not self.output.wants_sound or not self._has_room_for_array():
             message = Message(message.line)
         # Windows give way first, which leaves room for weeks of events.
-        if len(self.queue) >= QUEUE_MESSAGES * (5 if kind in ("event", "gap") else 1):
+        self._enqueue(message, limit=QUEUE_MESSAGES * (5 if kind in ("event", "gap") else 1))
+
+    def offer_frames(self, frames: Frames) -> None:
+        if self.output.wants_frames and self._has_room_for_array():
+            self._enqueue(frames, limit=QUEUE_MESSAGES)
+
+    def _has_room_for_array(self) -> bool:
+        return self._arrays_in - self._arrays_out < _QUEUE_ARRAYS
+
+    def _enqueue(self, message: Message | Frames, *, limit: int) -> None:
+        if len(self.queue) >= limit:
             self.dropped += 1
             return
-        self._arrays_in += message.array is not None
+        if message.array is not None:
+            self._arrays_in += 1
         self.queue.append(message)
         self._wake.set()
 
@@ -51,13 +62,11 @@ class Feed:
             closing, failed = self._closing, False
             for _ in range(len(self.queue)):
                 message = self.queue.popleft()
-                self._arrays_out += message.array is not None
-                failed |= self._fails("write", message)
-            if (
-                not (self._fails("tick") or failed)
-                and self.problem
-                and time.monotonic() > self._failed_s + _RECOVERED_S
-            ):
+                if message.array is not None:
+                    self._arrays_out += 1
+                failed |= self._fails("write_frames" if isinstance(message, Frames) else "write", message)
+            failed |= self._fails("tick")
+            if self.problem and not failed and time.monotonic() > self._failed_s + _RECOVERED_S:
                 log.info("The %s output works again.", self.name)
                 self.problem = ""
                 self._reported.clear()
@@ -65,7 +74,7 @@ class Feed:
                 self._fails("close")
                 return
 
-    def _fails(self, method: str, *arguments: Message) -> bool:
+    def _fails(self, method: str, *arguments: Message | Frames) -> bool:
         try:
             getattr(self.output, method)(*arguments)
         except Exception as error:  # whatever an output does, classification goes on

@@ -9,21 +9,22 @@ from uatr.base.errors import UatrError
 from uatr.live.addresses import split_address
 from uatr.live.outputs.output import Message, Output
 from uatr.live.settings import RunnerSettings
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import EventLine, WindowLine
 from uatr.runtime.model_file import ModelCard
 
+_KINDS = {"window": "W", "open": "O", "close": "C"}
 _MAX_LENGTH = 82
 _RESERVED = b"$*,!\\^~"
 
 
-def sentence(line: Line) -> bytes:
+def sentence(line: WindowLine | EventLine) -> bytes:
     """`$PUATR,kind,hhmmss.ss,ddmmyy,start_s,label,confidence,level*checksum`."""
-    time = line["time"]
+    time = line.time
     clock = [time[11:22].replace(":", ""), time[8:10] + time[5:7] + time[2:4]] if time else ["", ""]
-    kind = str(line.get("state", line["type"]))[0].upper()
-    head = ",".join(["PUATR", kind, *clock, f"{line['start_s']:.1f}", ""])
-    tail = f",{line['confidence']:.2f},{line['level_db']:.1f}"
-    for letter in line["label"]:
+    kind = _KINDS[line.state if isinstance(line, EventLine) else line.type]
+    head = ",".join(["PUATR", kind, *clock, f"{line.start_s:.1f}", ""])
+    tail = f",{line.confidence:.2f},{line.level_db:.1f}"
+    for letter in line.label:
         # The standard writes a reserved or unprintable byte as ^ and its hexadecimal code.
         code = "".join(chr(b) if 32 <= b < 127 and b not in _RESERVED else f"^{b:02X}" for b in letter.encode())
         if len(f"${head}{code}{tail}*00\r\n") > _MAX_LENGTH:
@@ -42,6 +43,7 @@ class _Udp(Output):
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
 
     def write(self, message: Message) -> None:
+        assert isinstance(message.line, WindowLine | EventLine)
         self._socket.sendto(sentence(message.line), self._address)
 
 
@@ -55,6 +57,7 @@ class _Serial(Output):
         self._port.port = device
 
     def write(self, message: Message) -> None:
+        assert isinstance(message.line, WindowLine | EventLine)
         # Opened here, so that an adapter that is plugged in late, or again, is picked up.
         try:
             if not self._port.is_open:

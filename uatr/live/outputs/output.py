@@ -3,13 +3,19 @@
 from typing import NamedTuple
 
 from uatr.base.arrays import Floats
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import StreamLine
 
 
 class Message(NamedTuple):
-    line: Line
+    line: StreamLine
     array: Floats | None = None
-    """With an event that opens, the audio that opened it. With `frames`, the newest envelope frames."""
+    """With an event that opens, the audio that opened it."""
+
+
+class Frames(NamedTuple):
+    """The newest envelope frames, for an output that draws the cochleagram."""
+
+    array: Floats
 
 
 class Output:
@@ -17,9 +23,13 @@ class Output:
 
     types: tuple[str, ...] = ("window", "event", "gap", "status")
     wants_sound = False
+    wants_frames = False
 
     def write(self, message: Message) -> None:
         raise NotImplementedError
+
+    def write_frames(self, frames: Frames) -> None:
+        """Called only if it `wants_frames`."""
 
     def tick(self) -> None:
         """Called after each run of messages, and at least every half second."""

@@ -14,10 +14,10 @@ from uatr.base.errors import UatrError
 from uatr.frontend.erb import centre_frequencies_hz
 from uatr.live.addresses import is_loopback, split_address
 from uatr.live.outputs.clips import flac_bytes
-from uatr.live.outputs.output import Message, Output
+from uatr.live.outputs.output import Frames, Message, Output
 from uatr.live.outputs.page_server import PageServer
 from uatr.live.settings import RunnerSettings
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import EventLine, StreamLine, WindowLine, to_dict
 from uatr.runtime.model_file import ModelCard
 
 log = logging.getLogger(__name__)
@@ -30,8 +30,8 @@ _FILES = {"/": ("page.html", "text/html"), "/page.js": ("page.js", "text/javascr
 
 
 class Page(Output):
-    types = (*Output.types, "frames")
     wants_sound = True
+    wants_frames = True
 
     def __init__(self, settings: RunnerSettings, card: ModelCard) -> None:
         host, port = split_address(f"127.0.0.1:{settings.page}" if settings.page.isdigit() else settings.page)
@@ -43,9 +43,9 @@ class Page(Output):
         self._token = settings.page_token
         self._card = card
         self._lock = threading.Lock()
-        self._latest: dict[str, Line] = {}
+        self._latest: dict[str, StreamLine] = {}
         self._arrived_s: float | None = None
-        self._events: dict[int, Line] = {}
+        self._events: dict[int, EventLine] = {}
         self._clips: dict[int, bytes] = {}
         self._columns: deque[bytes] = deque(maxlen=_COLUMNS)
         self._address = host, port
@@ -57,27 +57,29 @@ class Page(Output):
             self._server = PageServer(self._address, self.content, self._token)
             threading.Thread(target=self._server.serve_forever, daemon=True).start()
             host, port = self._address[0], self._server.server_address[1]
-            log.info(
-                "Live page: http://%s:%d/%s", f"[{host}]" if ":" in host else host, port, "?token=…" * bool(self._token)
-            )
+            url_host = f"[{host}]" if ":" in host else host
+            log.info("Live page: http://%s:%d/%s", url_host, port, "?token=…" if self._token else "")
+
+    def write_frames(self, frames: Frames) -> None:
+        step = max(1, self._card.front_end.step_frames(_COLUMN_S))
+        means = np.add.reduceat(frames.array, np.arange(0, len(frames.array), step)) / step
+        decibels = 20 * np.log10(means + 1e-9) + 160
+        with self._lock:
+            self._columns.extend(map(bytes, (1.5 * decibels).clip(0, 255).astype(np.uint8)))
 
     def write(self, message: Message) -> None:
-        line, array = message
+        line, array = message.line, message.array
         with self._lock:
-            if line["type"] == "frames" and array is not None:
-                step = max(1, self._card.front_end.step_frames(_COLUMN_S))
-                means = np.add.reduceat(array, np.arange(0, len(array), step)) / step
-                decibels = 20 * np.log10(means + 1e-9) + 160
-                self._columns.extend(map(bytes, (1.5 * decibels).clip(0, 255).astype(np.uint8)))
-            elif line["type"] == "event":
-                self._events[line["event"]] = line
+            if isinstance(line, EventLine):
+                self._events[line.event] = line
                 if array is not None:
-                    self._clips[line["event"]] = flac_bytes(array, self._card.front_end.sample_rate_hz)
+                    self._clips[line.event] = flac_bytes(array, self._card.front_end.sample_rate_hz)
                 for kept in (self._events, self._clips):
-                    kept.pop(line["event"] - _EVENTS, None)
+                    kept.pop(line.event - _EVENTS, None)
             else:
-                self._latest[line["type"]] = line
-                self._arrived_s = time.monotonic() if line["type"] == "window" else self._arrived_s
+                self._latest[line.type] = line
+                if isinstance(line, WindowLine):
+                    self._arrived_s = time.monotonic()
 
     def content(self, path: str) -> tuple[bytes, str] | None:
         if path in _FILES:
@@ -89,11 +91,11 @@ class Page(Output):
                     ((clip, "audio/flac") for n, clip in self._clips.items() if path == f"/clips/{n}.flac"), None
                 )
             state = {
-                **self._latest,
+                **{kind: to_dict(line) for kind, line in self._latest.items()},
                 "labels": self._card.labels,
                 "simulated": self._card.simulated,
                 "age_s": None if self._arrived_s is None else time.monotonic() - self._arrived_s,
-                "events": [{**line, "clip": number in self._clips} for number, line in self._events.items()],
+                "events": [{**to_dict(line), "clip": number in self._clips} for number, line in self._events.items()],
                 "centres_hz": centre_frequencies_hz(self._card.front_end).round().tolist(),
                 "columns": base64.b64encode(b"".join(self._columns)).decode(),
             }

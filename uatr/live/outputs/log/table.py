@@ -1,20 +1,17 @@
 """The log's table, and its rows as checked lines."""
 
-import json
 import sqlite3
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import GapLine, Line, RemovalLine, StatusLine, WindowLine, from_json, to_json
 
 FILE_NAME = "log.sqlite"
 FORMATS = ["CREATE TABLE lines (id INTEGER PRIMARY KEY, type TEXT NOT NULL, source TEXT NOT NULL, line TEXT NOT NULL)"]
 ROUTINE = ("window", "status")
 """The types of line that give way when there is no room."""
 
-_RESULT = ("start_s", "end_s", "confidence", "level_db")
-_NUMBERS = {"window": _RESULT, "event": (*_RESULT, "event"), "gap": ("start_s", "end_s"), "status": ("start_s",)}
 _LARGEST = 1e10  # three centuries in seconds
 
 
@@ -30,7 +27,7 @@ class Loss(NamedTuple):
 
 
 def insert(connection: sqlite3.Connection, entries: Iterable[Entry]) -> None:
-    rows = ((line["type"], source, json.dumps(line, separators=(",", ":"))) for source, line in entries)
+    rows = ((line.type, source, to_json(line, compact=True)) for source, line in entries)
     with connection:
         connection.executemany("INSERT INTO lines (type, source, line) VALUES (?, ?, ?)", rows)
 
@@ -52,29 +49,33 @@ def check_end(connection: sqlite3.Connection) -> None:
 
 def parse(kind: bytes, source: bytes, text: bytes) -> Entry | Loss:
     try:
-        entry = Entry(source.decode(), json.loads(text.decode()))
-        if entry.line["type"] == kind.decode() and "\0" not in entry.source and _is_whole(entry.line):
+        entry = Entry(source.decode(), from_json(text.decode()))
+        if entry.line.type == kind.decode() and "\0" not in entry.source and _is_whole(entry.line):
             return entry
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, TypeError, AttributeError):
         pass
     return Loss(may_hide_event=kind not in (b"window", b"status"))
 
 
 def _is_whole(line: Line) -> bool:
-    """Whether it has all that its readers use. A missing key or a wrong type raises."""
-    kind = line["type"]
-    if kind not in _NUMBERS:
+    """Whether the values that its readers use make sense. One of the wrong type may raise instead."""
+    if isinstance(line, RemovalLine):
         return True
-    for key in _NUMBERS[kind]:
-        if not abs(line[key]) < _LARGEST:
-            return False
-    if not (_is_time(line["time"]) and isinstance(line.get("boot_id", ""), str)):
+    if not (_are_in_range(line.start_s) and _is_time(line.time) and isinstance(line.boot_id, str | None)):
         return False
-    if kind == "window":
-        return isinstance(line["label"], str) and sum(line["scores"].values()) >= 0
-    if kind == "event":
-        return isinstance(line["label"], str) and line["state"] in ("open", "close") and _is_time(line["end_time"])
-    return True
+    if isinstance(line, StatusLine):
+        return True
+    if isinstance(line, GapLine):
+        return _are_in_range(line.end_s)
+    if not (_are_in_range(line.end_s, line.confidence, line.level_db) and isinstance(line.label, str)):
+        return False
+    if isinstance(line, WindowLine):
+        return sum(line.scores.values()) >= 0
+    return _are_in_range(line.event) and line.state in ("open", "close") and _is_time(line.end_time)
+
+
+def _are_in_range(*numbers: float) -> bool:
+    return all(abs(number) < _LARGEST for number in numbers)
 
 
 def _is_time(text: str | None) -> bool:

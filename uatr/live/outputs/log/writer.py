@@ -5,18 +5,19 @@ import sqlite3
 import time
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from uatr.base.arrays import Floats
 from uatr.live.outputs.clips import Clips
 from uatr.live.outputs.database import Database
-from uatr.live.outputs.log_format import FILE_NAME, FORMATS, ROUTINE, Entry, check_end, insert, select
-from uatr.live.outputs.log_passages import with_cut_passages_closed
-from uatr.live.outputs.log_space import LogSpace
+from uatr.live.outputs.log.passages import with_cut_passages_closed
+from uatr.live.outputs.log.space import LogSpace
+from uatr.live.outputs.log.table import FILE_NAME, FORMATS, ROUTINE, Entry, check_end, insert, select
 from uatr.live.outputs.output import Message, Output
 from uatr.live.settings import RunnerSettings
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import EventLine, Line, StatusLine, WindowLine
 from uatr.runtime.model_file import ModelCard
 from uatr.runtime.open_passage import OpenPassage
 
@@ -59,16 +60,20 @@ class Log(Output):
     def write(self, message: Message) -> None:
         line = message.line
         try:
-            if message.array is not None:
-                line = {**line, "clip": f"clips/{self._save_clip(line, message.array).name}"}
-        except OSError as error:
-            raise OSError(f"the clip of event {line['event']} cannot be stored: {error.strerror}") from None
+            if isinstance(line, EventLine) and message.array is not None:
+                line = self._with_clip(line, message.array)
         finally:
             self._hold(line)
         if len(self._routine) >= _COMMIT_ROWS:
             self.tick()
 
-    def _save_clip(self, event: Line, samples: Floats) -> Path:
+    def _with_clip(self, event: EventLine, samples: Floats) -> EventLine:
+        try:
+            return replace(event, clip=f"clips/{self._save_clip(event, samples).name}")
+        except OSError as error:
+            raise OSError(f"the clip of event {event.event} cannot be stored: {error.strerror}") from None
+
+    def _save_clip(self, event: EventLine, samples: Floats) -> Path:
         try:
             return self._clips.save(event, samples, self._rate_hz)
         except OSError as error:
@@ -80,7 +85,7 @@ class Log(Output):
 
     def _hold(self, line: Line) -> None:
         self._arrivals += 1
-        waiting = self._routine if line["type"] in ROUTINE else self._urgent
+        waiting = self._routine if line.type in ROUTINE else self._urgent
         waiting.append((self._arrivals, line))
 
     def tick(self) -> None:
@@ -94,7 +99,8 @@ class Log(Output):
             return False
         stored = self._passage.last_window or self._passage.opening
         _, newest = self._routine[-1]
-        return bool(newest["start_s"] - stored["start_s"] >= _PASSAGE_COMMIT_S)
+        assert isinstance(newest, WindowLine | StatusLine)
+        return newest.start_s - stored.start_s >= _PASSAGE_COMMIT_S
 
     def close(self) -> None:
         try:
@@ -152,7 +158,7 @@ class Log(Output):
         if connection is self._last_connection:
             return []
         # The last file was set aside.
-        return [Entry(self._source, line) for line in (self._passage.opening,) if line]
+        return [Entry(self._source, self._passage.opening)] if self._passage.opening else []
 
 
 def _close_of_cut_passage(connection: sqlite3.Connection) -> list[Entry]:
@@ -160,10 +166,10 @@ def _close_of_cut_passage(connection: sqlite3.Connection) -> list[Entry]:
     if not last_event:
         return []
     event = next(iter(select(connection, from_id=last_event[0])))
-    if not isinstance(event, Entry) or event.line["state"] != "open":
+    if not (isinstance(event, Entry) and isinstance(event.line, EventLine) and event.line.state == "open"):
         return []
     entries = with_cut_passages_closed(select(connection, from_id=last_event[0]))
-    return [entry for entry in entries if entry.line.get("cut_short")]
+    return [entry for entry in entries if isinstance(entry.line, EventLine) and entry.line.cut_short]
 
 
 open_output = Log

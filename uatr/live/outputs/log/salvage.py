@@ -5,21 +5,17 @@ https://www.sqlite.org/fileformat2.html. Each leaf page of a table holds whole r
 read without any other page. The rare row that is longer than a page is lost.
 """
 
-import os
-import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from uatr.base.storage import check_format
-from uatr.live.outputs.log_format import FORMATS, Entry, Loss, parse
+from uatr.live.outputs.log.table import FORMATS, Entry, Loss, parse
+from uatr.live.outputs.write_ahead_log import PAGE_BYTES, committed_frames, first_frame_salt, read_page
 
 SQLITE_HEADER = b"SQLite format 3\0"
-_PAGE_BYTES = 4096
 _TABLE_LEAF = b"\x0d"
-_WAL_HEADER_BYTES = 32
-_FRAME_HEADER_BYTES = 24
 
 
 def salvage(path: Path) -> Iterator[Entry | Loss]:
@@ -29,10 +25,10 @@ def salvage(path: Path) -> Iterator[Entry | Loss]:
         header = file.read(64)
         if header.startswith(SQLITE_HEADER):
             check_format(int.from_bytes(header[60:], "big"), path, version=len(FORMATS))
-        places = [(file, offset) for offset in range(_PAGE_BYTES, path.stat().st_size, _PAGE_BYTES)]
+        places = [(file, offset) for offset in range(PAGE_BYTES, path.stat().st_size, PAGE_BYTES)]
         with suppress(FileNotFoundError):
             wal = stack.enter_context(Path(f"{path}-wal").open("rb"))
-            places += [(wal, offset) for offset in _committed_pages(wal)]
+            places += [(wal, frame.page_offset) for frame in committed_frames(wal, first_frame_salt(wal))]
         first_numbers = {place: row[0] for place in places if (row := next(_page_rows(*place), None))}
         last_number = None
         for place in sorted(first_numbers, key=first_numbers.__getitem__):
@@ -45,28 +41,8 @@ def salvage(path: Path) -> Iterator[Entry | Loss]:
                 yield entry
 
 
-def _committed_pages(wal: BinaryIO) -> list[int]:
-    """Where the pages of finished transactions lie in a write-ahead log."""
-    committed: list[int] = []
-    pending: list[int] = []
-    current_salt = None
-    size_bytes = os.fstat(wal.fileno()).st_size
-    for offset in range(_WAL_HEADER_BYTES, size_bytes - _FRAME_HEADER_BYTES, _FRAME_HEADER_BYTES + _PAGE_BYTES):
-        page_number, is_commit, salt = struct.unpack(">II8s", os.pread(wal.fileno(), 16, offset).ljust(16, b"\0"))
-        if not page_number:
-            continue
-        current_salt = current_salt or salt
-        if salt != current_salt:  # left from before the file was last reused
-            break
-        pending.append(offset + _FRAME_HEADER_BYTES)
-        if is_commit:
-            committed += pending
-            pending = []
-    return committed
-
-
 def _page_rows(file: BinaryIO, offset: int) -> Iterator[tuple[int, Entry]]:
-    page = os.pread(file.fileno(), _PAGE_BYTES, offset)
+    page = read_page(file, offset)
     if not page.startswith(_TABLE_LEAF):
         return
     cells = int.from_bytes(page[3:5], "big")

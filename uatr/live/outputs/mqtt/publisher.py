@@ -1,6 +1,5 @@
 """Events and gaps to an MQTT broker through a stored outbox, and status lines while the link is up."""
 
-import json
 import os
 import sqlite3
 import time
@@ -10,11 +9,11 @@ from urllib.parse import quote
 
 from uatr.base.storage import fingerprint
 from uatr.live.addresses import broker_address
-from uatr.live.outputs.mqtt_link import Connection, Link
-from uatr.live.outputs.mqtt_outbox import Outbox, Publication
+from uatr.live.outputs.mqtt.link import Connection, Link
+from uatr.live.outputs.mqtt.outbox import Outbox, Publication
 from uatr.live.outputs.output import Message, Output
 from uatr.live.settings import RunnerSettings
-from uatr.runtime.lines import Line
+from uatr.runtime.lines import EventLine, Line, StatusLine, to_json
 from uatr.runtime.model_file import ModelCard
 
 _GRACE_S = 3.0
@@ -38,15 +37,15 @@ class Mqtt(Output):
         self._link.start()
 
     def _topic(self, line: Line) -> str:
-        if line["type"] == "event":
-            return f"{self._prefix}/event/{quote(line['label'], safe='')}"
-        return f"{self._prefix}/{line['type']}"
+        if isinstance(line, EventLine):
+            return f"{self._prefix}/event/{quote(line.label, safe='')}"
+        return f"{self._prefix}/{line.type}"
 
     def write(self, message: Message) -> None:
-        if message.line["type"] != "status":
+        if not isinstance(message.line, StatusLine):
             self._outbox.add(message.line)
         elif self._link.connection.is_up:
-            self._status = Publication(self._topic(message.line), json.dumps(message.line))
+            self._status = Publication(self._topic(message.line), to_json(message.line))
 
     def tick(self) -> None:
         self._exchange()

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from uatr.base.storage import fingerprint, replacing
 from uatr.live.outputs.database import damaged_files
-from uatr.live.outputs.log_format import FORMATS, ROUTINE, Entry, insert
-from uatr.live.outputs.log_passages import with_cut_passages_closed
-from uatr.live.outputs.salvage import salvage
+from uatr.live.outputs.log.passages import with_cut_passages_closed
+from uatr.live.outputs.log.salvage import salvage
+from uatr.live.outputs.log.table import FORMATS, ROUTINE, Entry, insert
 
 _FEWEST_TO_HALVE = 100
 
@@ -37,7 +37,7 @@ def with_journals(path: Path) -> list[Path]:
 
 def thin(path: Path) -> int:
     """Rewrite it with what can be salvaged, less the older half of its windows. Returns how many lines went."""
-    routine = sum(isinstance(row, Entry) and row.line["type"] in ROUTINE for row in salvage(path))
+    routine = sum(isinstance(row, Entry) and row.line.type in ROUTINE for row in salvage(path))
     dropped = routine if routine < _FEWEST_TO_HALVE else routine // 2
     if not dropped:
         return 0
@@ -45,7 +45,7 @@ def thin(path: Path) -> int:
     def kept() -> Iterator[Entry]:
         left_to_drop = dropped
         for entry in with_cut_passages_closed(salvage(path)):
-            if left_to_drop and entry.line["type"] in ROUTINE:
+            if left_to_drop and entry.line.type in ROUTINE:
                 left_to_drop -= 1
             else:
                 yield entry

@@ -12,7 +12,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 
 from uatr.base.errors import UatrError
 from uatr.live.addresses import BrokerAddress, is_loopback
-from uatr.live.outputs.mqtt_outbox import Publication
+from uatr.live.outputs.mqtt.outbox import Publication
 from uatr.live.settings import RunnerSettings
 
 log = logging.getLogger(__name__)

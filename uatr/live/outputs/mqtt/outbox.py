@@ -1,6 +1,5 @@
 """The stored messages that an MQTT broker has not yet accepted, and the passage that is open."""
 
-import json
 import logging
 import sqlite3
 from collections import deque
@@ -10,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uatr.live.outputs.database import Database, damaged_files
-from uatr.live.outputs.mqtt_salvage import salvage_lines
-from uatr.runtime.lines import Line
+from uatr.live.outputs.mqtt.salvage import salvage_lines
+from uatr.runtime.lines import EventLine, Line, WindowLine, to_json
 from uatr.runtime.open_passage import OpenPassage
 
 log = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ class Outbox:
         self._checked: sqlite3.Connection | None = None
         self._salvaged: set[Path] = set()
         self._passage = OpenPassage()
-        self._stored_close: Line | None = None
+        self._stored_close: EventLine | None = None
         self._accepted: list[Publication] = []
         self._taken_to_row = 0
         self.unstored: deque[Publication] = deque(maxlen=_UNSTORED_MESSAGES)
@@ -50,7 +49,7 @@ class Outbox:
     def add(self, line: Line) -> None:
         """A window only moves the open passage on. Any other line is a message."""
         self._passage.follow(line)
-        if line["type"] != "window":
+        if not isinstance(line, WindowLine):
             self.unstored.append(self._publication(line))
 
     def remove(self, publication: Publication) -> None:
@@ -78,14 +77,14 @@ class Outbox:
         self._database.close()
 
     def _publication(self, line: Line) -> Publication:
-        return Publication(self._topic_of(line), json.dumps(line))
+        return Publication(self._topic_of(line), to_json(line))
 
-    def _has_moved_on(self, close: Line | None) -> bool:
-        if close and self._stored_close and close["event"] == self._stored_close["event"]:
-            return bool(close["end_s"] - self._stored_close["end_s"] >= PROGRESS_S)
+    def _has_moved_on(self, close: EventLine | None) -> bool:
+        if close and self._stored_close and close.event == self._stored_close.event:
+            return close.end_s - self._stored_close.end_s >= PROGRESS_S
         return close != self._stored_close
 
-    def _store(self, connection: sqlite3.Connection, close: Line | None) -> None:
+    def _store(self, connection: sqlite3.Connection, close: EventLine | None) -> None:
         self._recover(connection)
         with connection:
             # By payload too, since a row's number means nothing in the file that replaces a damaged one.

@@ -12,9 +12,9 @@ from typing import IO
 from uatr.base.errors import UatrError
 from uatr.live.outputs.clips import Clips
 from uatr.live.outputs.database import Database
-from uatr.live.outputs.log_damaged import damaged_logs, thin, with_journals
-from uatr.live.outputs.log_format import ROUTINE
-from uatr.runtime.lines import Line
+from uatr.live.outputs.log.damaged import damaged_logs, thin, with_journals
+from uatr.live.outputs.log.table import ROUTINE
+from uatr.runtime.lines import RemovalLine
 
 log = logging.getLogger(__name__)
 
@@ -69,14 +69,14 @@ class LogSpace:
             if not has_removed:
                 return
 
-    def take_removal(self) -> Line | None:
+    def take_removal(self) -> RemovalLine | None:
         """A line that records what was removed since the last one."""
         clips, lines = self._removed_clips, self._removed_lines
         if not (clips or lines):
             return None
         self._removed_clips, self._removed_lines = [], 0
         log.info("To make room in the log, %d clips and %d lines were removed.", len(clips), lines)
-        return {"type": "removal", "clips": clips, "lines": lines}
+        return RemovalLine(clips=clips, lines=lines)
 
     def close(self) -> None:
         if self._reserve:

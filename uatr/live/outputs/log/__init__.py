@@ -1,0 +1,1 @@
+"""The SQLite log of every line: writing it, keeping its quota, and reading it after damage."""

@@ -1,0 +1,1 @@
+"""Publishing to an MQTT broker, through an outbox that outlives the runner."""
