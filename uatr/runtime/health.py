@@ -57,9 +57,11 @@ def judge(samples: Floats, rate_hz: float) -> tuple[float, bool]:
             return power, True
     # A tenth of a second is a whole number of cycles of either mains, so hum repeats at that lag.
     lag = round(rate_hz / 10)
-    repeats = len(samples) > 2 * lag and float(centred[lag:] @ centred[:-lag]) > 0.3 * power * (len(samples) - lag)
-    suspect = repeats or power < 4 * _CONVERTER_POWER
-    return power, suspect and len(samples) > 2 * lag and _is_electrical(samples, centred, power, rate_hz)
+    if len(samples) <= 2 * lag:
+        return power, False
+    repeats = float(centred[lag:] @ centred[:-lag]) > 0.3 * power * (len(samples) - lag)
+    is_suspect = repeats or power < 4 * _CONVERTER_POWER
+    return power, is_suspect and _is_electrical(samples, centred, power, rate_hz)
 
 
 def _is_electrical(samples: Floats, centred: Floats, power: float, rate_hz: float) -> bool:

@@ -51,6 +51,11 @@ class _PlacedFile(NamedTuple):
         start = self.file.start_unix_s
         return lambda seconds: None if start is None else start + seconds
 
+    def part_of(self, event: Event) -> Selection:
+        """What this file holds of a passage, in the file's own seconds."""
+        start_s, end_s = max(event.start_s, self.start_s), min(event.end_s, self.end_s)
+        return Selection(start_s - self.start_s, end_s - self.start_s, event.label, event.confidence)
+
 
 def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Options, workers: Workers) -> str:
     """Write the tables into `output`, and return a line that sums them up."""
@@ -150,15 +155,10 @@ def _tabulate(
         while sequence[first].end_s <= event.start_s:
             first += 1
         last = first
-        while True:
-            placed = sequence[last]
-            start_s, end_s = max(event.start_s, placed.start_s), min(event.end_s, placed.end_s)
-            selections[last].append(
-                Selection(start_s - placed.start_s, end_s - placed.start_s, event.label, event.confidence)
-            )
-            if last + 1 == len(sequence) or sequence[last + 1].start_s >= event.end_s:
-                break
+        while last + 1 < len(sequence) and sequence[last + 1].start_s < event.end_s:
             last += 1
+        for place in range(first, last + 1):
+            selections[place].append(sequence[place].part_of(event))
         origin = sequence[first]
         own = dataclasses.replace(event, start_s=event.start_s - origin.start_s, end_s=event.end_s - origin.start_s)
         tables.event(origin.file.path, event_line(own, origin.unix_time, simulated=simulated), sequence[last].file.path)
