@@ -261,6 +261,7 @@ def test_real_recorders_files_give_features_or_the_right_message(data):
     write_files(own, ["b/1.wav"], 9)
     run = features(own)
     skipped = (run.folder / "skipped.txt").read_text().splitlines()
-    assert len(run.store.recordings) - 1 + len(skipped) == 4
+    audio = [path for path in own.rglob("*") if path.suffix.lower() in (".wav", ".flac", ".aif", ".aiff")]
+    assert len(run.store.recordings) + len(skipped) == len(audio) >= 5
     assert all("less than one 4 s window" in line for line in skipped)
     assert all(soundfile.info(own / line.partition(" gives")[0]).duration < 4 for line in skipped)

@@ -3,6 +3,7 @@ import pytest
 from support import write_files, write_text
 
 from uatr import UatrError
+from uatr.audio.spans import Span
 from uatr.features.prepare import recordings_at
 from uatr.workflow.recipe import recipe_from
 
@@ -39,7 +40,7 @@ def found(path):
 @pytest.fixture
 def expected(tmp_path):
     write_files(tmp_path, [name for name, *_ in CLEAN], 0.1)
-    return [((str(tmp_path / name), start_s, None), label, vessel) for name, label, vessel, start_s in CLEAN]
+    return [(Span(str(tmp_path / name), start_s), label, vessel) for name, label, vessel, start_s in CLEAN]
 
 
 @pytest.mark.parametrize("how", AS_SAVED)

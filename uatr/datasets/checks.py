@@ -26,8 +26,8 @@ class ClassSummary:
 
 def summarise(scanned: Scanned) -> dict[str, ClassSummary]:
     by_class: dict[str, Scanned] = defaultdict(list)
-    for pair in scanned:
-        by_class[pair[0].label].append(pair)
+    for item, facts in scanned:
+        by_class[item.label].append((item, facts))
     return {
         label: ClassSummary(
             len(members),
@@ -96,8 +96,8 @@ def _repeats(scanned: Scanned) -> Iterator[str]:
     if repeated:
         pairs = (f"{items[0].name} = {items[1].name}" for items in repeated)
         yield f"The same audio occurs twice, and is kept on one side of any split: {some(pairs)}."
-    if torn := [items[0].name for items in repeated if len({item.label for item in items}) > 1]:
-        yield f"The same audio has two different labels: {some(torn)}."
+    if conflicting := [items[0].name for items in repeated if len({item.label for item in items}) > 1]:
+        yield f"The same audio has two different labels: {some(conflicting)}."
 
 
 def _telling_rates(scanned: Scanned) -> Iterator[str]:

@@ -130,11 +130,14 @@ def _raven(source: Source, owners: _Owners, table: Table) -> Iterator[tuple[str,
 
 def _audacity(owners: _Owners, path: Path) -> Iterator[tuple[str, _Selection | None]]:
     text = read_text(path)
+    separator = next((mark for mark in "\t;," if mark in text), "\t")
     # A line that starts with a backslash holds the frequency range of the label above it.
-    lines = [line for line in split_lines(path, text, max("\t;,", key=lambda mark: mark in text)) if line[1][0] != "\\"]
+    lines = [(number, cells) for number, cells in split_lines(path, text, separator) if cells[0] != "\\"]
     numbers = [sum(bool(_NUMBER.fullmatch(cell)) for cell in cells[:2]) for _, cells in lines]
     if 2 not in numbers:  # a note of some kind, unless it is empty
-        yield from [(audio, None) for audio in [owners.of(path)] if audio and not lines]
+        owner = owners.of(path)
+        if owner and not lines:
+            yield owner, None
         return
     audio = owners.required(path)
     # A title or headings may come first. A line with one good time is a damaged label, and is not passed over.
@@ -151,7 +154,7 @@ def _interval(row: Row, start: str, end: str) -> tuple[float, float]:
 
 
 def _stretches(selections: list[_Selection], unlabelled: str) -> list[_Selection]:
-    """Time with exactly one label, joined where it touches. Time that two labels claim is left out."""
+    """Time with exactly one label, joined where it touches. Time that two labels cover is left out."""
     changes: dict[float, Counter[tuple[str, str]]] = defaultdict(Counter)
     for start_s, end_s, label, vessel in selections:
         changes[start_s][label, vessel] += 1
@@ -160,10 +163,13 @@ def _stretches(selections: list[_Selection], unlabelled: str) -> list[_Selection
     stretches: list[_Selection] = []
     for start_s, end_s in pairwise(sorted({0.0, math.inf, *changes})):
         active += changes[start_s]
-        claims = list(active) or [(unlabelled, "")]
-        if len(claims) > 1 or not claims[0][0]:
+        if len(active) > 1:
             continue
-        if stretches and stretches[-1][1:] == (start_s, *claims[0]):
+        label, vessel = next(iter(active), (unlabelled, ""))
+        if not label:
+            continue
+        last = stretches[-1] if stretches else None
+        if last and (last.end_s, last.label, last.vessel) == (start_s, label, vessel):
             start_s = stretches.pop().start_s
-        stretches.append(_Selection(start_s, end_s, *claims[0]))
+        stretches.append(_Selection(start_s, end_s, label, vessel))
     return stretches
