@@ -262,6 +262,7 @@ def test_real_recorders_files_give_features_or_the_right_message(data):
     run = features(own)
     skipped = (run.folder / "skipped.txt").read_text().splitlines()
     audio = [path for path in own.rglob("*") if path.suffix.lower() in (".wav", ".flac", ".aif", ".aiff")]
-    assert len(run.store.recordings) + len(skipped) == len(audio) >= 5
+    assert len(audio) >= 5
+    assert len(run.store.recordings) + len(skipped) == len(audio)
     assert all("less than one 4 s window" in line for line in skipped)
     assert all(soundfile.info(own / line.partition(" gives")[0]).duration < 4 for line in skipped)
