@@ -20,7 +20,7 @@ from uatr.audio.spans import Span
 from uatr.datasets.recordings import Recording
 from uatr.features.keys import feature_keys, recordings_stamp
 from uatr.frontend import inputs, stream
-from uatr.live.outputs.mqtt_outbox import Outbox
+from uatr.live.outputs.mqtt.outbox import Outbox
 from uatr.runtime.decision import Calibration
 from uatr.runtime.self_test import check_self_test
 from uatr.training.checkpoint import Progress, is_checkpoint
