@@ -12,11 +12,12 @@ PLAN =
 PRECISION =
 JOBS =
 SCHEDULER =
+TEACHER =
 ARGS =
 CONSTRAINTS =
 
 # Values reach the shell through its environment, so that no character in a path is read as code.
-$(foreach name,RUN DATA RECIPE FROM PLAN,$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
+$(foreach name,RUN DATA RECIPE FROM PLAN TEACHER,$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
 option = $(if $($(2)),--$(1)="$$$(2)")
 run = $(call option,run,RUN)
 data = $(if $(DATA),-- "$$DATA")
@@ -24,7 +25,7 @@ workers = $(call option,jobs,JOBS) $(call option,scheduler,SCHEDULER)
 python = $(VENV)/bin/python
 ready = $(VENV)/.installed
 
-.PHONY: help demo features train evaluate crossval compare paper export-tflite final test lint test-arm test-wheel bench
+.PHONY: help builtin demo features train evaluate crossval compare paper export-tflite final test lint test-arm test-wheel bench
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -66,6 +67,9 @@ compare: $(ready) ## Compare recipes and front ends on the same folds [DATA=PATH
 
 paper: $(ready) ## The paper's tables and figures, in runs/paper: DATA=VTUAD
 	@$(python) pipelines/paper.py $(run) $(call option,plan,PLAN) $(workers) $(data)
+
+builtin: $(ready) ## Train the built-in model again, in runs/builtin: TEACHER=YAMNET.tflite
+	@$(python) -m uatr builtin $(run) $(call option,teacher,TEACHER) $(workers) $(ARGS)
 
 test: $(ready) ## Run the tests
 	@$(python) -m pytest --numprocesses 2 --dist loadgroup $(ARGS)

@@ -1,6 +1,6 @@
 """What docs/figures.md says of the default recipe beyond `make compare`, from that comparison's fold models.
 
-python -m benchmarks.accuracy SHIPSEAR SANCTSOUND [--run runs/default] [--stations CI FK]
+python -m benchmarks.accuracy SHIPSEAR [--run runs/default]
 """
 
 import argparse
@@ -10,17 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from uatr.audio.spans import read_spans
 from uatr.base.workers import Workers
-from uatr.datasets.recordings import Recording
 from uatr.evaluation import robustness
 from uatr.evaluation.metrics import scores
 from uatr.evaluation.passages import PassageCounts, count_passages
-from uatr.evaluation.predictions import Predictions, from_logits, pooled
+from uatr.evaluation.predictions import Predictions, from_outputs, pooled
 from uatr.evaluation.waveforms import through_runner
-from uatr.features.prepare import recordings_at
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import ModelFile
+from uatr.runtime.network import EMBEDDING, TYPE
 from uatr.training.convert import convert
 from uatr.training.networks import branch_masks
 from uatr.training.trained import Trained
@@ -36,29 +34,23 @@ def exported(fold: Fold, trained: Trained) -> Classifier:
     return Classifier(ModelFile.read(path))
 
 
-def vessel_labels(classifier: Classifier, item: Recording) -> list[bool]:
-    rate_hz, blocks = read_spans(item.spans)
-    vessels = set(classifier.card.labels) - set(classifier.card.no_vessel)
-    return [window.label in vessels for window in classifier.stream(rate_hz).over(blocks)]
-
-
 def without_each_branch(fold: Fold, trained: Trained) -> Iterator[tuple[str, Predictions]]:
     """Branches are trained apart, so leaving one's vote out stands in for training without it."""
     windows = fold.store.windows(fold.split.test)
-    points = trained.score.stored(fold.store, windows, embedding=True)
+    outputs, decider = trained.score.stored(fold.store, windows), trained.record.decider
+    points = outputs[EMBEDDING]
     kernel, bias = trained.network.get_layer("logits").get_weights()
     masks = branch_masks(trained.network) > 0
     shares = 1 / branch_masks(trained.network).max(axis=1)
     for name, mask, share in zip(("cochleagram", "profile", "modulation", "lines"), masks, shares, strict=True):
         logits = (points * ~mask) @ kernel / (1 - share) + bias
-        yield f"without {name}", from_logits(fold.store, windows, logits, trained.record.calibration)
+        yield f"without {name}", from_outputs(fold.store, windows, outputs | {TYPE: logits}, decider)
     alone = (points * masks[0]) @ kernel / shares[0] + bias
-    yield "cochleagram alone", from_logits(fold.store, windows, alone, trained.record.calibration)
+    yield "cochleagram alone", from_outputs(fold.store, windows, outputs | {TYPE: alone}, decider)
 
 
-def report(folds: list[Fold], foreign: list[Recording]) -> None:
+def report(folds: list[Fold]) -> None:
     found: dict[str, list[Predictions]] = defaultdict(list)
-    called_vessel: dict[bool, list[bool]] = defaultdict(list)
     counts = PassageCounts()
     for fold in folds:
         store, trained = fold.store, Trained.load(fold.folder / KERAS)
@@ -69,8 +61,6 @@ def report(folds: list[Fold], foreign: list[Recording]) -> None:
         for name, predictions in without_each_branch(fold, trained):
             found[name].append(predictions)
         count_passages(classifier, store, fold.split.test, counts)
-        for item in foreign:
-            called_vessel[item.label == "vessel"] += vessel_labels(classifier, item)
     whole = {name: pooled(parts) for name, parts in found.items()}
     result = scores(whole["int8"], folds[0].recipe.data.no_vessel)
     print(f"Seed {folds[0].recipe.training.seed}")
@@ -78,28 +68,20 @@ def report(folds: list[Fold], foreign: list[Recording]) -> None:
         own = scores(one, folds[0].recipe.data.no_vessel)
         print(f"  {name}: balanced accuracy {own['balanced_accuracy']:.1%}, vessel recall {own['vessel_recall']:.1%}")
     print(f"  int8 agrees with Keras on {np.mean(whole['int8'].predicted == whole['Keras'].predicted):.1%}")
-    print(
-        f"  calibration error {result['calibration_error']:.3f}; vessels' windows unknown {result['unknown_share']:.1%}"
-    )
-    for is_vessel, calls in sorted(called_vessel.items()):
-        kind = "vessel" if is_vessel else "other and weather"
-        print(f"  SanctSound {kind}: {np.mean(calls):.1%} of {len(calls) // len(folds)} windows get a vessel label")
+    print(f"  calibration error {result['calibration_error']:.3f}")
     print("  passages:", counts.figures(), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shipsear", type=Path)
-    parser.add_argument("sanctsound", type=Path)
     parser.add_argument("--run", type=Path, default=Path("runs/default"))
-    parser.add_argument("--stations", nargs="+", default=["CI", "FK"])
     arguments = parser.parse_args()
     plan = Plan.read(Path(__file__).parents[1] / "pipelines/edge-shipsear.toml")
     runs = rows_of(plan, arguments.shipsear, 1, arguments.run / COMPARE, Workers())[0].runs
     run_folds([fold for folds in runs for fold in folds], Workers())
-    clips = recordings_at(arguments.sanctsound, runs[0][0].recipe).recordings
     for folds in runs:
-        report(folds, [item for item in clips if item.group[:2].upper() in arguments.stations])
+        report(folds)
 
 
 if __name__ == "__main__":

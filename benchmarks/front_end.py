@@ -15,7 +15,7 @@ from benchmarks.tools import Bench, Rows, against, peer
 from uatr.audio.files import AudioFile
 from uatr.base.arrays import Floats
 from uatr.base.timing import median_s
-from uatr.simulation.simulator import RATE_HZ
+from uatr.simulation.signals import RATE_HZ
 
 
 def _peer_s(function: Callable[..., object], samples: Floats, rate_hz: int = RATE_HZ, channels: int = 64) -> float:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.tools import Bench, Rows, Usage, watched
-from uatr.simulation.simulator import RATE_HZ
+from uatr.simulation.signals import RATE_HZ
 
 _FIRST_HOUR_S = 3600
 

@@ -8,7 +8,7 @@ from uatr.base.timing import median_s
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.whole import first_window
 from uatr.runtime.classifier import Classifier
-from uatr.simulation.simulator import RATE_HZ
+from uatr.simulation.signals import RATE_HZ
 from uatr.workflow.recipe import recipe_from
 
 

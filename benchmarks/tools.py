@@ -20,7 +20,8 @@ from gammatone.gtgram import gtgram
 from uatr.base.arrays import Floats
 from uatr.base.defaults import DEMO_RUN
 from uatr.base.timing import median_s
-from uatr.simulation.simulator import CLASSES, RATE_HZ, simulate
+from uatr.simulation.demo import CLASSES, simulate
+from uatr.simulation.signals import RATE_HZ
 
 Rows = Iterator[tuple[str, str, str]]
 """Each is a measure, its result and its target."""

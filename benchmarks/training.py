@@ -25,8 +25,6 @@ def _step_times(name: str, count: int) -> tuple[float, float]:
     run, recipe = Run.open(DEMO_RUN), recipe_from({"base": name})
     sampler = Sampler(run.store, run.split.train, recipe)
     trainer = compiled_trainer(build_network(recipe.network, sampler.shapes, sampler.outputs), recipe, 100)
-    for number in range(500 * recipe.training.unknown):  # past the simulating of other sounds, which happens once
-        sampler.batch(number)
     real = batches([sampler], 0, 1 << 30)
 
     def step_s(data: Any) -> float:

@@ -11,7 +11,7 @@ import pytest
 from support import QUICK, uatr, write_text
 
 from uatr.runtime.model_file import ModelFile
-from uatr.simulation.simulator import write_data_set
+from uatr.simulation.demo import write_data_set
 
 AWKWARD_NAMES = ("background", "=SUM(1;2)", "a/+#$*,é\tb", "../..\\x", "<script>alert(1)</script>")
 

@@ -20,12 +20,12 @@ import pytest
 import soundfile
 
 from uatr.cli import main
-from uatr.simulation.simulator import simulate
+from uatr.simulation.demo import simulate
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 RUNNER = [sys.executable, str(ROOT / "edge" / "run_stream.py")]
-QUICK = "[training]\nepochs = 2\nrefit_epochs = 1\nmin_epoch_windows = 0\nbatch_size = 8\nunknown = false\n"
+QUICK = "[training]\nepochs = 2\nrefit_epochs = 1\nmin_epoch_windows = 0\nbatch_size = 8\n"
 needs_real_audio = pytest.mark.skipif(not SHARED.is_dir(), reason="the real recordings are not beside this clone")
 
 

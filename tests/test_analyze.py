@@ -89,7 +89,7 @@ def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archiv
     assert path.read_text() == corrected
     uatr("features", output / kind, "--run", tmp_path / "run", "--jobs", 1)
     recordings = Run.open(tmp_path / "run").store.recordings
-    assert [(*item.spans[0][1:], item.label) for item in recordings] == [
+    assert [(item.spans[0].start_s, item.spans[0].end_s, item.label) for item in recordings] == [
         (20, 60, "trawler"),
         (0, 20, "tug"),
         (0, 28, "cargo"),

@@ -1,12 +1,13 @@
 """The real runner under qemu, on Debian's ARM builds. Emulation says nothing about a board's speed."""
 
+import json
 import shutil
 import subprocess
 import sys
 
 import pytest
 import soxr
-from support import ROOT, of_type, scene, streamed, write_audio, write_text
+from support import ROOT, of_type, read_csv, scene, streamed, write_audio, write_text
 
 pytestmark = pytest.mark.arm
 CPU_INFO = """processor : {}
@@ -69,9 +70,23 @@ def test_arm_gives_the_labels_of_this_machine(once, model, tmp_path, build, emul
     audio = write_audio(
         tmp_path / "a.wav", soxr.resample(scene(("tug", 8), ("background", 8), ("tanker", 8)), 16000, 44100), 44100
     )
+    python = [*qemu, root / "usr/bin/python3.11"]
+    # With no model named, and outside any clone, both commands take the built-in one.
+    analyze = [
+        *python,
+        "-c",
+        f"import sys; sys.path.insert(0, {str(ROOT)!r}); import uatr.cli; sys.exit(uatr.cli.main())",
+    ]
+    subprocess.run([*analyze, "analyze", audio, "--output", "out", "--jobs", "1"], cwd=tmp_path, check=True)
+    expected = ["vessel"] * 2 + ["background"] * 2 + ["vessel"] * 2
+    assert [row["label"] for row in read_csv(tmp_path / "out/windows.csv")] == expected
+    piped = [*python, ROOT / "edge/run_stream.py", "--input", audio, "--hop", "4"]
+    printed = subprocess.run(piped, cwd=tmp_path, check=True, capture_output=True).stdout.splitlines()
+    assert [line["label"] for line in of_type(map(json.loads, printed), "window")] == expected
+
     options = "--model", model, "--input", audio, "--hop", 4
     there = of_type(
-        streamed(*options, command=[*qemu, root / "usr/bin/python3.11", ROOT / "edge/run_stream.py"], seconds=300)[0],
+        streamed(*options, command=[*python, ROOT / "edge/run_stream.py"], seconds=300)[0],
         "window",
     )
     here = of_type(streamed(*options)[0], "window")

@@ -15,8 +15,7 @@ from uatr.frontend.inputs import network_inputs
 from uatr.runtime.health import judge
 from uatr.runtime.model_file import ModelFile
 from uatr.runtime.self_test import check_self_test
-from uatr.simulation.other_sounds import other_sound
-from uatr.simulation.simulator import CLASSES
+from uatr.simulation.demo import CLASSES
 from uatr.workflow.run import Run
 
 AUDIO = scene(*((label, 12) for label in CLASSES))
@@ -71,19 +70,14 @@ def test_scores_are_those_of_the_training_path(classifier, demo):
     store = Run.open(demo).store
     streamed = classifier.classify(soundfile.read(store.recordings[30].spans[0].path)[0], 16000, hop_s=0.7)
     for window, piece in zip(streamed, store.windows([store.whole()[30]], hop_s=0.7), strict=True):
-        logits = classifier.network(network_inputs(store.read(30, piece.start), store.settings))["type"]
-        assert list(window.scores.values()) == classifier.card.calibration.probabilities(logits, 5).tolist()
+        outputs = classifier.network(network_inputs(store.read(30, piece.start), store.settings))
+        decided = classifier.decider({name: values[None] for name, values in outputs.items()})
+        assert list(window.scores.values()) == decided.scores[0].tolist()
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(10, 0), (0.1, 0), (1, 0.3)])
 def test_gain_and_offset_change_at_most_2_percent_of_labels(classifier, gain, offset):
     assert np.mean(labels(classifier, gain * AUDIO + offset, hop_s=0.5) != labels(classifier, AUDIO, hop_s=0.5)) <= 0.02
-
-
-def test_sounds_that_are_not_vessels_seldom_get_a_vessel_label(classifier):
-    found = np.concatenate([labels(classifier, other_sound(np.random.default_rng([9, n]), 4) / 100) for n in range(40)])
-    assert np.isin(found, ["unknown", "background"]).mean() >= 0.9
-    assert np.mean(found == "unknown") > 0.5
 
 
 def hum(mains_hz, counts):

@@ -7,7 +7,7 @@ from uatr.features import front_ends
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.settings import FrontEnd
 from uatr.frontend.stream import FeatureStream
-from uatr.simulation.simulator import simulate
+from uatr.simulation.demo import simulate
 
 AUDIO = simulate("cargo", 0, 0, 5)
 INNER = slice(30, -30)

@@ -16,7 +16,7 @@ from uatr.evaluation.report import Report, Result
 from uatr.evaluation.robustness import with_noise
 from uatr.evaluation.waveforms import samples_of
 from uatr.frontend.whole import first_window
-from uatr.simulation.simulator import simulate
+from uatr.simulation.demo import simulate
 from uatr.workflow.compare import Plan
 from uatr.workflow.run import Run
 

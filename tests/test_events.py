@@ -15,7 +15,8 @@ def events_of(labels, hop_s=1):
     tracker, events = EventTracker(CARD, hop_s), []
     for place, label in enumerate(labels):
         scores = {} if label == "no_signal" else {name: 0.9 if name == label else 0.05 for name in CARD.labels}
-        events += tracker.push(WindowResult(place * hop_s, place * hop_s + 4, label, 0.9, scores, -30))
+        presence = 0 if label in ("unknown", "no_signal") else 1 - scores["background"]
+        events += tracker.push(WindowResult(place * hop_s, place * hop_s + 4, label, 0.9, scores, -30, presence))
     return events + tracker.finish()
 
 
@@ -43,8 +44,8 @@ def test_another_class_taking_over_or_a_long_silence_parts_two_passages():
     assert passages(("tug", 40), ("no_signal", 60), ("tug", 40)) == [("tug", 1.5, 41.5), ("tug", 101.5, 141.5)]
 
 
-def test_sustained_unknown_is_an_event():
-    assert passages(("unknown", 30)) == [("unknown", 1.5, 31.5)]
+def test_sustained_unknown_from_an_old_model_is_no_passage():
+    assert passages(("unknown", 30)) == []
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -106,7 +106,7 @@ def test_a_stage_that_is_run_too_early_names_the_one_before(tmp_path, stage):
 def test_outside_a_clone_a_remedy_names_the_program_and_not_make(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "`uatr features PATH --run 'my run'`" in refusal("train", "--run", "my run")
-    assert "`uatr features PATH && uatr train && uatr export`" in refusal("stream", "--input", "a.wav")
+    assert "`uatr features PATH && uatr train && uatr export`" in refusal("stream", "--input", "a.wav", "--model", "m")
 
 
 def test_a_changed_recipe_or_a_lost_shard_is_noticed(quick_run):
@@ -147,6 +147,7 @@ def test_two_commands_cannot_work_in_one_run(quick_run):
         ("[training]\nepochs = 0", "from 1 to"),
         ('[split]\nby = "ship"', "one of"),
         ('base = "tiny"', "base must be"),
+        ("[training]\nunknown = false", "no longer a setting"),
         ("[training\n", "not valid TOML"),
     ],
 )

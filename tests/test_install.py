@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import QUICK, ROOT, of_type, scene, streamed, write_audio, write_text
+from support import QUICK, ROOT, of_type, read_csv, scene, streamed, write_audio, write_text
 
 pytestmark = pytest.mark.wheel
 CONSTRAINTS = ROOT / ".ci/constraints.txt"
@@ -37,6 +37,8 @@ def test_the_wheel_runs_a_model_without_extras_and_the_main_job_with_them(model,
 
     assert json.loads(run("stream", "--model", model, "--input", audio).stdout.splitlines()[0])["label"] == "tug"
     assert run("analyze", audio, "--model", model, "--output", "out").returncode == 0
+    assert "built-in model" in run("analyze", audio, "--output", "first").stderr
+    assert [row["label"] for row in read_csv(tmp_path / "first/windows.csv")] == ["vessel"] * 2
     assert 'pip install ".[train]"' in run("features", small_set).stderr
     subprocess.run([program.with_name("python"), "-c", "import paho.mqtt.enums, serial"], check=True)
     install(tmp_path / "env", f"{wheel}[train,outputs]")

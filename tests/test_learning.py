@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 from support import SHARED, needs_real_audio, read_csv, uatr, write_text
 
-from uatr.simulation.simulator import write_data_set
+from uatr.simulation.demo import write_data_set
 from uatr.training.networks import branch_masks
 from uatr.training.trained import Trained
 from uatr.workflow.run import Run
@@ -35,7 +35,7 @@ def accuracy_of_each_branch(run, trained):
     """Balanced accuracy on the test windows, by the name of the branch's input."""
     windows = run.store.windows(run.split.test)
     classes = run.store.classes(windows)
-    embeddings = trained.score.stored(run.store, windows, embedding=True)
+    embeddings = trained.score.stored(run.store, windows)["embedding"]
     logits_layer = trained.network.get_layer("logits")
     accuracies = {}
     for name, mask in zip(trained.network.input, branch_masks(trained.network), strict=True):

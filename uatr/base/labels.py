@@ -2,8 +2,12 @@
 
 import unicodedata
 
+VESSEL = "vessel"
+"""The label for a vessel where there is no type to give."""
+BACKGROUND = "background"
+"""The label for no vessel, where the model has no class for that."""
 UNKNOWN = "unknown"
-"""The label for sound unlike the training data."""
+"""Marks audio that has no label. Models of release 0.2.0 and before also say it of unfamiliar sound."""
 NO_SIGNAL = "no_signal"
 """The label for a dead or saturated sensor."""
 RESERVED = (UNKNOWN, NO_SIGNAL)

@@ -24,6 +24,7 @@ COMMANDS = (
     "analyze",
     "log",
     "bench",
+    "builtin",
 )
 _EXTRAS = {"distributed": "dask"}
 _ON_THE_BOARD = ("numpy", "paho", "scipy", "serial", "sounddevice", "soundfile", "tqdm")

@@ -9,6 +9,7 @@ from uatr.base.errors import UatrError
 from uatr.cli import dispatch, options
 
 log = logging.getLogger(__name__)
+_EXAMPLE_BYTES = 1_280_044  # as release 0.2.0 wrote it, which kept no record
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,8 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import numpy as np
 
+    from uatr.base.ownership import Output
     from uatr.evaluation.report_files import SCORES
-    from uatr.simulation.simulator import simulate, simulated_wav, write_wav
+    from uatr.simulation.demo import simulate, write_wav
     from uatr.workflow.recipe import FOLDER
     from uatr.workflow.request import Request
     from uatr.workflow.run_files import EXPORTING, STARTING, TFLITE, TRAINING, require_ours, writing_run
@@ -30,7 +32,7 @@ def run(arguments: Namespace) -> None:
         raise UatrError(f"{folder} is a run on your own data, which the demo would replace.", "Name another folder.")
     parts = (("background", 8), ("tug", 24), ("background", 8))
     scene = np.concatenate([simulate(label, 99, 0, seconds) for label, seconds in parts])
-    example = {"example.wav": simulated_wav(lambda: scene)}
+    example = {"example.wav": Output(lambda path: request is not None and path.stat().st_size == _EXAMPLE_BYTES)}
     require_ours(folder, TRAINING | STARTING | EXPORTING | SCORES | example)
     dispatch("features", f"--run={folder}", f"--recipe={arguments.recipe or FOLDER / 'demo.toml'}")
     for stage in ("train", "export", "evaluate"):

@@ -13,6 +13,8 @@ from uatr.base.errors import UatrError
 if TYPE_CHECKING:
     from uatr.base.workers import Workers
 
+MODEL_HELP = f"an exported model, or builtin (default: {DEFAULT_MODEL} if it exists, or else builtin)"
+
 
 def path(text: str) -> Path:
     """A path as a user writes it, in which `~` or `~name` is a home folder."""
@@ -60,7 +62,7 @@ def add_run(parser: ArgumentParser, default: Path = DEFAULT_RUN) -> None:
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", type=path, default=DEFAULT_MODEL, metavar="FILE", help="default: %(default)s")
+    parser.add_argument("--model", type=path_or_name, default="", metavar="FILE", help=MODEL_HELP)
 
 
 def add_output(parser: ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from uatr.cli import options
 from uatr.live.settings import SECRETS, RunnerSettings
 
 _OPTIONS = (
-    ("--model", str, "FILE", "the exported model"),
+    ("--model", str, "FILE", options.MODEL_HELP),
     ("--device", str, "DEVICE", "an OSS path such as /dev/audio, or an ALSA name from --list-devices"),
     ("--input", str, "FILE", "an audio file, or - for 16-bit mono PCM on standard input"),
     ("--rate", int, "HZ", "the sample rate of a pipe, or the one to ask a device for"),

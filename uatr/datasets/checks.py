@@ -63,7 +63,7 @@ def warnings(scanned: Scanned, recipe: DataRecipe) -> Iterator[str]:
         yield f"Too few vessels or groups to train, validate and test on different ones: {', '.join(few)}."
     if classes and not classes.keys() & set(no_vessel):
         yield (
-            "No class means no vessel, so the model will call empty sea a vessel or unknown. "
+            "No class means no vessel, so the scores will not show how often empty sea is taken for one. "
             "Add background recordings, or name their class under no_vessel in the recipe."
         )
     if nameless := [item.name for item, _ in scanned if not item.vessel and item.label not in no_vessel]:
@@ -76,7 +76,7 @@ def warnings(scanned: Scanned, recipe: DataRecipe) -> Iterator[str]:
     if slow := [item.name for item, facts in scanned if facts.rate_hz < recipe.min_sample_rate_hz]:
         yield (
             f"{len(slow)} recordings are sampled below the {recipe.min_sample_rate_hz} Hz that the model will accept "
-            f"({some(slow)}). Lower sample_rate_hz in the recipe's [front_end] to serve that recorder."
+            f"({some(slow)}). Lower min_sample_rate_hz in the recipe's [training] to serve that recorder."
         )
     yield from _telling_rates(scanned)
 

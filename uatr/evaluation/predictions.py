@@ -12,8 +12,9 @@ from uatr.base.labels import UNKNOWN
 from uatr.datasets.catalogue import Piece
 from uatr.datasets.recordings import Recording
 from uatr.features.store import FeatureStore
+from uatr.frontend.inputs import Tensors
 from uatr.runtime.classifier import WindowResult
-from uatr.runtime.decision import Calibration
+from uatr.runtime.decision import Decider
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,10 @@ class Predictions:
         return dataclasses.replace(self.only(first), probabilities=means, unknown=unknown)
 
 
-def from_logits(store: FeatureStore, windows: list[Piece], logits: Floats, calibration: Calibration) -> Predictions:
-    probabilities = calibration.probabilities(logits, len(store.labels))
-    return Predictions(
-        store.labels, store.recordings, *_places(store, windows), probabilities, calibration.is_unknown(logits)
-    )
+def from_outputs(store: FeatureStore, windows: list[Piece], outputs: Tensors, decide: Decider) -> Predictions:
+    decided = decide(outputs)
+    is_unknown = decided.label == decide.names.index(UNKNOWN)
+    return Predictions(store.labels, store.recordings, *_places(store, windows), decided.scores, is_unknown)
 
 
 def _places(store: FeatureStore, windows: list[Piece]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:

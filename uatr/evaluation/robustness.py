@@ -8,7 +8,7 @@ import numpy as np
 from uatr.audio.resample import Resampler
 from uatr.base.arrays import Floats, evenly
 from uatr.datasets.catalogue import Piece
-from uatr.evaluation.predictions import Predictions, from_logits
+from uatr.evaluation.predictions import Predictions, from_outputs
 from uatr.evaluation.waveforms import samples_of
 from uatr.features.front_ends import bank_for
 from uatr.features.store import FeatureStore
@@ -23,10 +23,10 @@ _MOST_WINDOWS = 200
 def _scored(
     trained: Trained, store: FeatureStore, windows: list[Piece], audio: Callable[[int], Floats], rate_hz: int
 ) -> Predictions:
-    logits = trained.score(
+    outputs = trained.score(
         first_window(audio(place), rate_hz, store.settings, bank_for(store.settings)) for place in range(len(windows))
     )
-    return from_logits(store, windows, logits, trained.record.calibration)
+    return from_outputs(store, windows, outputs, trained.record.decider)
 
 
 def against_noise(trained: Trained, store: FeatureStore, test: list[Piece]) -> list[dict[str, Any]]:

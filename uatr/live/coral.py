@@ -6,7 +6,6 @@ A libedgetpu that does not match the interpreter crashes the process instead of 
 import logging
 import subprocess
 import sys
-from pathlib import Path
 
 from uatr.base.errors import UatrError
 from uatr.live.children import start_module
@@ -20,13 +19,13 @@ _TRIAL_S = 45
 EDGE_TPU_OPERATION = b"edgetpu-custom-op"
 
 
-def edge_tpu_works(path: Path, model: ModelFile) -> bool:
+def edge_tpu_works(name: str, model: ModelFile) -> bool:
     if model.edge_tpu_network is None:
         problem = "the model was not compiled for it (export with --edgetpu)"
     elif EDGE_TPU_OPERATION not in model.edge_tpu_network:
         problem = "the compiler mapped none of the model's operations to it"
     else:
-        with start_module(__name__, str(path), stdout=subprocess.PIPE) as trial:
+        with start_module(__name__, name, stdout=subprocess.PIPE) as trial:
             try:
                 problem = trial.communicate(timeout=_TRIAL_S)[0].decode(errors="replace").strip()
             except subprocess.TimeoutExpired:

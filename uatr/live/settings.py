@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from uatr.base.defaults import DEFAULT_MODEL
 from uatr.base.errors import UatrError
 from uatr.base.settings import require, require_range
 
@@ -14,7 +13,7 @@ _FIRST_YEAR, _LAST_YEAR = 1900, 2999
 
 @dataclass(frozen=True)
 class RunnerSettings:
-    model: str = str(DEFAULT_MODEL)
+    model: str = ""
     device: str = ""
     input: str = ""
     rate: int | None = None

@@ -2,11 +2,13 @@
 
 import dataclasses
 import logging
+import os
 import signal
 import threading
 from pathlib import Path
 from typing import Any
 
+from uatr.base.defaults import DEFAULT_MODEL
 from uatr.base.errors import UatrError
 from uatr.live.libraries import missing_libraries
 from uatr.live.outputs import open_outputs
@@ -14,19 +16,22 @@ from uatr.live.runner import Runner
 from uatr.live.settings import RunnerSettings
 from uatr.live.sources import FileSource, PipeSource, Source
 from uatr.runtime.classifier import Classifier
-from uatr.runtime.model_file import ModelFile
+from uatr.runtime.model_file import BUILT_IN, ModelFile
 from uatr.runtime.self_test import check_self_test
 
 log = logging.getLogger(__name__)
 
 
-def load_checked(path: Path, *, edge_tpu: bool = False) -> Classifier:
-    """A model that has passed its self-test on this machine."""
-    model = ModelFile.read(path)
+def load_checked(name: str, *, edge_tpu: bool = False) -> Classifier:
+    """A model that has passed its self-test on this machine. With no name, the default run's or the built-in one."""
+    if not name:
+        name = str(DEFAULT_MODEL) if os.path.lexists(DEFAULT_MODEL) else BUILT_IN
+        log.info("Using %s.", "the built-in model, which finds vessels but gives no type" if name == BUILT_IN else name)
+    model = ModelFile.read(name)
     if edge_tpu:
         from uatr.live.coral import edge_tpu_works
 
-        edge_tpu = edge_tpu_works(path, model)
+        edge_tpu = edge_tpu_works(name, model)
     classifier = Classifier(model, edge_tpu=edge_tpu)
     check_self_test(classifier)
     if model.card.simulated:
@@ -35,7 +40,7 @@ def load_checked(path: Path, *, edge_tpu: bool = False) -> Classifier:
 
 
 def stream(settings: RunnerSettings) -> None:
-    classifier = load_checked(Path(settings.model), edge_tpu=settings.edgetpu)
+    classifier = load_checked(settings.model, edge_tpu=settings.edgetpu)
     classifier.hop_frames(settings.hop)
     source = _source(settings)
     unavailable = missing_libraries(settings)

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,15 +12,16 @@ from numpy.typing import ArrayLike
 from uatr.audio.samples import as_samples
 from uatr.base.arrays import NO_SAMPLES, Floats, pushed
 from uatr.base.errors import UatrError
-from uatr.base.labels import NO_SIGNAL, UNKNOWN
+from uatr.base.labels import NO_SIGNAL
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.inputs import network_inputs
 from uatr.frontend.stream import FeatureStream, stream_names
 from uatr.frontend.whole import in_pieces
 from uatr.frontend.windows import WindowCutter
+from uatr.runtime.decision import Decider
 from uatr.runtime.health import HEALTH, HealthMonitor
-from uatr.runtime.model_file import ModelFile
-from uatr.runtime.network import TYPE, Network
+from uatr.runtime.model_file import BUILT_IN, ModelFile
+from uatr.runtime.network import PRESENCE, TYPE, Network
 
 MAX_HOP_S = 3600
 
@@ -31,27 +31,31 @@ class WindowResult:
     start_s: float
     end_s: float
     label: str
-    """A class, `unknown` or `no_signal`."""
+    """A type of vessel, `vessel`, a class that means no vessel, or `no_signal`."""
     confidence: float
-    """The probability of the most likely class, or 0 for `no_signal`."""
+    """The probability that the label is right, or 0 for `no_signal`."""
     scores: dict[str, float]
     """Each class's probability. Empty for `no_signal`."""
     level_db: float
     """RMS relative to full scale, without the offset."""
+    presence: float
+    """The probability that a vessel is heard, or 0 for `no_signal`."""
 
 
 class Classifier:
-    """An exported model, ready to run. Use one per thread.
+    """An exported model, by default the built-in one, ready to run. Use one per thread.
 
-    >>> for window in Classifier("model.tflite").classify(samples, 48_000):
-    ...     print(window.start_s, window.label, window.confidence)
+    >>> for window in Classifier().classify(samples, 48_000):
+    ...     print(window.start_s, window.label, window.presence)
     """
 
-    def __init__(self, model: str | os.PathLike[str] | ModelFile, *, edge_tpu: bool = False) -> None:
-        self.file = model if isinstance(model, ModelFile) else ModelFile.read(Path(model))
+    def __init__(self, model: str | os.PathLike[str] | ModelFile = BUILT_IN, *, edge_tpu: bool = False) -> None:
+        self.file = model if isinstance(model, ModelFile) else ModelFile.read(model)
         self.card = self.file.card
         compiled = self.file.edge_tpu_network if edge_tpu else None
         self.network = Network(compiled or self.file.network, self.card.outputs, edge_tpu=edge_tpu)
+        self.decider = Decider(self.card.labels, self.card.no_vessel, self.card.calibration)
+        self._deciding_outputs = [name for name in (PRESENCE, TYPE) if name in self.card.outputs]
 
     def classify(self, samples: ArrayLike, sample_rate_hz: float, *, hop_s: float | None = None) -> list[WindowResult]:
         """One result per whole window of one channel of audio. By default the windows do not overlap."""
@@ -65,7 +69,7 @@ class Classifier:
             raise UatrError(
                 f"{source} is sampled at {sample_rate_hz / 1000:g} kHz, but this model needs at least "
                 f"{self.card.min_sample_rate_hz / 1000:g} kHz.",
-                f"Train one for this recorder: set sample_rate_hz = {sample_rate_hz:.0f} in a recipe's [front_end].",
+                _remedy_for_slow(sample_rate_hz),
             )
         return ClassifierStream(self, sample_rate_hz, self.hop_frames(hop_s), start_s)
 
@@ -82,13 +86,23 @@ class Classifier:
         powers, dead = zip(*window[HEALTH].tolist(), strict=True)
         level_db = 10 * math.log10(max(sum(powers) / len(powers), 1e-20))
         if any(dead):
-            return WindowResult(*times, NO_SIGNAL, 0.0, {}, level_db)
-        logits = self.network(network_inputs(window, card.front_end), [TYPE])[TYPE]
-        scores = dict(zip(card.labels, card.calibration.probabilities(logits, len(card.labels)).tolist(), strict=True))
-        best = max(scores, key=scores.__getitem__)
+            return WindowResult(*times, NO_SIGNAL, 0.0, {}, level_db, presence=0.0)
+        outputs = self.network(network_inputs(window, card.front_end), self._deciding_outputs)
+        decided = self.decider({name: values[None] for name, values in outputs.items()})
         return WindowResult(
-            *times, UNKNOWN if card.calibration.is_unknown(logits) else best, scores[best], scores, level_db
+            *times,
+            label=self.decider.names[decided.label[0]],
+            confidence=float(decided.confidence[0]),
+            scores=dict(zip(card.labels, decided.scores[0].tolist(), strict=True)),
+            level_db=level_db,
+            presence=float(decided.presence[0]),
         )
+
+
+def _remedy_for_slow(rate_hz: float) -> str:
+    if rate_hz >= ModelFile.read(BUILT_IN).card.min_sample_rate_hz:
+        return f"Use --model {BUILT_IN}, or train with min_sample_rate_hz = {rate_hz:.0f} in a recipe's [training]."
+    return f"Train one for this recorder: set sample_rate_hz = {rate_hz:.0f} in a recipe's [front_end]."
 
 
 class ClassifierStream:

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from uatr.base.labels import NO_SIGNAL, UNKNOWN
+from uatr.base.labels import NO_SIGNAL, VESSEL
 from uatr.runtime.classifier import WindowResult
 from uatr.runtime.model_file import ModelCard
 
@@ -35,6 +35,8 @@ class Event:
     confidence: float
     """The label's mean score over the passage."""
     level_db: float
+    presence: float
+    """Its mean over the passage."""
 
 
 class _Mark(NamedTuple):
@@ -48,8 +50,7 @@ class _Mark(NamedTuple):
 
 class EventTracker:
     def __init__(self, card: ModelCard, hop_s: float) -> None:
-        self._vessels = [label for label in card.labels if label not in card.no_vessel]
-        self._labels = [*self._vessels, UNKNOWN]
+        self._labels = [label for label in card.labels if label not in card.no_vessel] or [VESSEL]
         self._weight_s = min(hop_s, card.front_end.window_s)
         self._count = 0
         self._reset()
@@ -65,10 +66,8 @@ class EventTracker:
         events = self.advance(offset_s + window.start_s)
         if window.label == NO_SIGNAL:
             return events
-        if window.label == UNKNOWN:
-            evidence = [0.0] * len(self._vessels) + [1.0]
-        else:
-            evidence = [window.scores[label] for label in self._vessels] + [0.0]
+        scores = [window.scores.get(label, 0) + 1e-30 for label in self._labels]
+        evidence = [window.presence * score / sum(scores) for score in scores]
         # Overlapping windows each speak for their middle, so that passages neither overlap nor leave holes.
         inset_s = (window.end_s - window.start_s - self._weight_s) / 2
         before = self._now._replace(time_s=offset_s + window.start_s + inset_s)
@@ -138,4 +137,5 @@ class EventTracker:
             self._labels[leader],
             self._pooled(end)[leader] / windows,
             10 * math.log10(max((end.power - self._start.power) / windows, 1e-20)),
+            sum(self._pooled(end)) / windows,
         )

@@ -28,6 +28,7 @@ class WindowLine:
     confidence: float
     level_db: float
     scores: dict[str, float]
+    presence: float | None = None
     boot_id: str | None = None
     simulated: bool = False
 
@@ -45,6 +46,7 @@ class EventLine:
     label: str
     confidence: float
     level_db: float
+    presence: float | None = None
     boot_id: str | None = None
     simulated: bool = False
     clip: str | None = None
@@ -148,6 +150,7 @@ def window_line(window: WindowResult, unix_time: ToUnixTime, *, simulated: bool 
         confidence=round(window.confidence, 4),
         level_db=round(window.level_db, 1),
         scores={label: round(score, 4) for label, score in window.scores.items()},
+        presence=round(window.presence, 4),
         simulated=simulated,
     )
 
@@ -163,6 +166,7 @@ def event_line(event: Event, unix_time: ToUnixTime, *, simulated: bool = False) 
         label=event.label,
         confidence=round(event.confidence, 4),
         level_db=round(event.level_db, 1),
+        presence=round(event.presence, 4),
         simulated=simulated,
     )
 

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import io
 import json
+import os
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +22,9 @@ from uatr.runtime.decision import Calibration
 from uatr.runtime.network import TYPE
 
 FORMAT = 3
+BUILT_IN = "builtin"
+"""The name that stands for the model in `BUILT_IN_FOLDER`, wherever a model's path can be given."""
+BUILT_IN_FOLDER = Path(__file__).with_name("builtin")
 MAX_BYTES = 512 << 20
 _CARD = "uatr.json"
 _EDGE_TPU = "edgetpu.tflite"
@@ -49,6 +53,8 @@ class ModelCard:
     stream_versions: dict[str, int] = field(default_factory=dict)
     input_versions: dict[str, int] = field(default_factory=dict)
     """These two say what the front end computed when the model was exported."""
+    known_error: str = ""
+    """How well it did on audio that it had not learnt from, as a sentence for reports."""
     provenance: dict[str, Any] = field(default_factory=dict)
     self_test: SelfTest | None = None
 
@@ -76,11 +82,12 @@ class ModelFile:
         return file.getvalue()
 
     @classmethod
-    def read(cls, path: Path) -> "ModelFile":
+    def read(cls, name: str | os.PathLike[str]) -> "ModelFile":
+        path = BUILT_IN_FOLDER / "model.tflite" if name == BUILT_IN else Path(name)
         if not path.is_file():
             raise UatrError(
                 f"There is no model at {path}.",
-                f"Make one with `{stages('features train export-tflite', data=True)}`, or name one with --model.",
+                f"Make one with `{stages('features train export-tflite', data=True)}`, or give --model {BUILT_IN}.",
             )
         if path.stat().st_size > MAX_BYTES:
             raise UatrError(f"{path} is over the limit of {MAX_BYTES >> 20} MB for a model.", _REMEDY)

@@ -14,6 +14,8 @@ from uatr.base.quiet import quiet
 EDGE_TPU_LIBRARY = "libedgetpu.so.1"
 TYPE = "type"
 """The output with a logit for each class."""
+PRESENCE = "presence"
+"""The output with the logit that a vessel is heard."""
 EMBEDDING = "embedding"
 """The output with the last hidden layer."""
 

@@ -14,13 +14,13 @@ import numpy as np
 from uatr.audio.files import AudioFile, size_and_time
 from uatr.base.arrays import Floats, joined
 from uatr.base.errors import UatrError
-from uatr.base.labels import RESERVED
+from uatr.base.labels import BACKGROUND, RESERVED, VESSEL
 from uatr.base.storage import DIGEST, fingerprint, remove_scratch, replacing
 from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.runtime.classifier import Classifier, WindowResult
 from uatr.runtime.model_file import ModelFile
 
-FORMAT = 2
+FORMAT = 3
 CACHE = ".cache"
 _OWN_NAME = re.compile(rf"{DIGEST}\.(windows|npy)")
 _VALUE_BYTES = 8
@@ -86,7 +86,7 @@ class Cache:
         return failures
 
     def _classify(self, classifier: Classifier, path: Path, entry: Path) -> None:
-        settings, labels = classifier.card.front_end, [*classifier.card.labels, *RESERVED]
+        settings, labels = classifier.card.front_end, _labels(classifier.card.labels)
         no_scores = [0.0] * len(classifier.card.labels)
         with (
             AudioFile(path, channel=self.channel) as audio,
@@ -98,7 +98,15 @@ class Cache:
                 sketch = _Sketch(round(audio.seconds * settings.frame_rate_hz), settings.channels)
                 stream.listener = sketch.add
             for r in stream.over(audio.blocks()):
-                row = [r.start_s, r.end_s, labels.index(r.label), r.level_db, *(r.scores.values() or no_scores)]
+                row = [
+                    r.start_s,
+                    r.end_s,
+                    labels.index(r.label),
+                    r.level_db,
+                    r.confidence,
+                    r.presence,
+                    *(r.scores.values() or no_scores),
+                ]
                 file.write(np.array(row, "<f8").tobytes())
             seconds = audio.position_s
             if not file.tell():
@@ -116,14 +124,18 @@ class Cache:
 
     def windows(self, entry: Path) -> Iterator[WindowResult]:
         classes = self.model.card.labels
-        labels, width = [*classes, *RESERVED], 4 + len(classes)
+        labels, width = _labels(classes), 6 + len(classes)
         with entry.open("rb") as file:
             while len(values := np.fromfile(file, "<f8", _ROWS * width)) >= width:
-                for start_s, end_s, label, level_db, *scores in (
+                for start_s, end_s, label, level_db, confidence, presence, *scores in (
                     values[: len(values) // width * width].reshape(-1, width).tolist()
                 ):
                     by_class = dict(zip(classes, scores, strict=True)) if any(scores) else {}
-                    yield WindowResult(start_s, end_s, labels[int(label)], max(scores), by_class, level_db)
+                    yield WindowResult(start_s, end_s, labels[int(label)], confidence, by_class, level_db, presence)
+
+
+def _labels(classes: tuple[str, ...]) -> list[str]:
+    return [*classes, BACKGROUND, VESSEL, *RESERVED]
 
 
 def has_entries(folder: Path) -> bool:

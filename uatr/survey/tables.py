@@ -40,7 +40,7 @@ class Tables:
 
     def window(self, file: str, line: WindowLine) -> None:
         scores = (line.scores.get(label) for label in self._labels)
-        self._windows([file, *_window_cells(line), *scores, *self._marks(line)])
+        self._windows([file, *_window_cells(line), *scores, *self._marks(line), line.presence])
         self.windows += 1
         # Windows overlap, so each counts only for what is new in it.
         stream = file, line.boot_id
@@ -52,7 +52,7 @@ class Tables:
 
     def event(self, file: str, line: EventLine, end_file: str) -> None:
         cut_short = "yes" if line.cut_short else None
-        self._events([file, *_event_cells(line), end_file, *self._marks(line), cut_short])
+        self._events([file, *_event_cells(line), end_file, *self._marks(line), cut_short, line.presence])
         self.events += 1
         self._passages[self._day(line.time)][line.label].passages += 1
         left_s, at = line.end_s - line.start_s, line.time
@@ -92,9 +92,9 @@ def open_tables(folder: Path, labels: Sequence[str], zone: tzinfo) -> Iterator[T
     marks = ["boot_id", "simulated"]
     with (
         csv_rows(
-            folder / "windows.csv", ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks]
+            folder / "windows.csv", ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks, "presence"]
         ) as windows,
-        csv_rows(folder / "events.csv", ["file", *_EVENT, "end_file", *marks, "cut_short"]) as events,
+        csv_rows(folder / "events.csv", ["file", *_EVENT, "end_file", *marks, "cut_short", "presence"]) as events,
         csv_rows(folder / "summary.csv", ["day", "label", "passages", "hours", "hours_listened"]) as summary,
     ):
         tables = Tables(windows, events, labels, zone)

@@ -16,9 +16,10 @@ with quiet():
     import keras
     import tensorflow as tf
     from tensorflow.lite.python import schema_py_generated as tflite_schema
+    from tensorflow.lite.tools import flatbuffer_utils
 
     tf.config.list_physical_devices()
-__all__ = ["keras", "tf", "tflite_schema"]
+__all__ = ["flatbuffer_utils", "keras", "tf", "tflite_schema"]
 
 for _name in ("tensorflow", "absl"):
     logging.getLogger(_name).setLevel(logging.ERROR)

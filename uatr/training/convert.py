@@ -21,15 +21,17 @@ from uatr.frontend.inputs import Tensors, input_versions, network_inputs
 from uatr.frontend.stream import stream_versions
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import ModelCard, ModelFile
-from uatr.runtime.network import TYPE
+from uatr.runtime.network import PRESENCE
 from uatr.runtime.self_test import run_self_test
-from uatr.training.backend import keras, tf, tflite_schema
+from uatr.training.backend import flatbuffer_utils, keras, tf, tflite_schema
+from uatr.training.presence import soundscape_inputs, with_presence
 from uatr.training.sampler import Sampler
 from uatr.training.trained import Trained
 
 MIN_AGREEMENT = 0.95
 MAX_ACCURACY_LOST = 0.02
 _RANGE_WINDOWS = 256
+_RANGE_SOUNDSCAPES = 64
 _CHECK_WINDOWS = 1_000
 # Past this many, the digests of what the model has learnt from would outweigh its network.
 _MAX_FINGERPRINTS = 4_000
@@ -41,14 +43,24 @@ def _with_pools_as_convolutions(network: Any) -> Any:
     def replaced(layer: Any) -> Any:
         if not isinstance(layer, keras.layers.AveragePooling2D):
             return layer
+        means = keras.initializers.Constant(1 / math.prod(layer.pool_size))
+        # A depthwise layer is far smaller, but it has one stride for both axes.
+        stride = max(layer.pool_size)
+        if all(
+            size == stride or cells == 1 for size, cells in zip(layer.pool_size, layer.output.shape[1:3], strict=True)
+        ):
+            return keras.layers.DepthwiseConv2D(
+                layer.pool_size, stride, use_bias=False, depthwise_initializer=means, name=layer.name
+            )
         planes = layer.input.shape[-1]
-        kernel = np.tile(np.eye(planes) / np.prod(layer.pool_size), (*layer.pool_size, 1, 1))
-        means = keras.initializers.Constant(kernel)
+        kernel = keras.initializers.Constant(
+            np.tile(np.eye(planes) / math.prod(layer.pool_size), (*layer.pool_size, 1, 1))
+        )
         return keras.layers.Conv2D(
-            planes, layer.pool_size, layer.strides, use_bias=False, kernel_initializer=means, name=layer.name
+            planes, layer.pool_size, layer.strides, use_bias=False, kernel_initializer=kernel, name=layer.name
         )
 
-    return keras.models.clone_model(network, clone_function=replaced)
+    return keras.models.clone_model(network, clone_function=replaced, recursive=True)
 
 
 def to_flatbuffer(network: Any, precision: str, examples: list[Tensors]) -> bytes:
@@ -68,7 +80,19 @@ def to_flatbuffer(network: Any, precision: str, examples: list[Tensors]) -> byte
             converter.representative_dataset = lambda: iter(examples)
             converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
             converter.inference_input_type = converter.inference_output_type = tf.int8
-        return bytes(converter.convert())
+        return _without_descriptions(converter.convert())
+
+
+def _without_descriptions(flatbuffer: bytes) -> bytes:
+    """Inner tensors' names and ranges only describe, and they are a tenth of a small network's file."""
+    model = tflite_schema.ModelT.InitFromPackedBuf(flatbuffer)
+    graph = model.subgraphs[0]
+    for place, tensor in enumerate(graph.tensors):
+        if place not in (*graph.inputs, *graph.outputs):
+            tensor.name = str(place)
+        if tensor.quantization:
+            tensor.quantization.min = tensor.quantization.max = None
+    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
 
 
 def convert(trained: Trained, store: FeatureStore, training: list[Piece], precision: str) -> ModelFile:
@@ -89,17 +113,24 @@ def convert(trained: Trained, store: FeatureStore, training: list[Piece], precis
         "recipe": dataclasses.asdict(recipe),
         "heard": record.heard if len(record.heard) <= _MAX_FINGERPRINTS else None,
     }
+    # A model from before there was a built-in one gains its presence here, and so has no more use for `unknown`.
+    network, calibration = with_presence(trained.network, recipe), record.calibration
+    if PRESENCE in network.output:
+        calibration = dataclasses.replace(calibration, unknown_above=())
     card = ModelCard(
         labels=record.labels,
         no_vessel=tuple(label for label in record.labels if label in recipe.data.no_vessel),
         front_end=recipe.front_end,
         min_sample_rate_hz=recipe.min_sample_rate_hz,
-        calibration=record.calibration,
+        calibration=calibration,
         simulated=record.simulated,
         precision=precision,
         provenance=provenance,
     )
-    return model_file(trained.network, card, examples[:_RANGE_WINDOWS])
+    examples = examples[:_RANGE_WINDOWS]
+    if PRESENCE in network.output:  # it must hold at any site, so its ranges are not left to this one's audio
+        examples += [soundscape_inputs(number) for number in range(_RANGE_SOUNDSCAPES)]
+    return model_file(network, card, examples)
 
 
 def model_file(network: Any, card: ModelCard, examples: list[Tensors]) -> ModelFile:
@@ -148,9 +179,10 @@ class Agreement:
 def agreement(classifier: Classifier, trained: Trained, store: FeatureStore, validation: list[Piece]) -> Agreement:
     # Overlapping, so that on a small validation side one borderline window is not worth several points.
     windows = evenly(store.windows(validation, hop_s=store.settings.window_s / 16), _CHECK_WINDOWS)
-    classes, truth = len(store.labels), store.classes(windows)
-    expected = trained.score.stored(store, windows)[:, :classes].argmax(axis=1)
-    inputs = (network_inputs(store.read(window.recording, window.start), store.settings) for window in windows)
-    found = np.array([classifier.network(one)[TYPE][:classes].argmax() for one in inputs])
-    lost = np.mean(expected == truth) - np.mean(found == truth)
-    return Agreement(len(windows), float(np.mean(found == expected)), float(lost))
+    truth, decide = store.classes(windows), trained.record.decider
+    expected = trained.score.stored(store, windows)
+    found = [classifier.network(network_inputs(store.read(*window[:2]), store.settings)) for window in windows]
+    labels = decide({name: np.array([one[name] for one in found]) for name in expected}).label
+    expected_labels = decide(expected).label
+    lost = np.mean(expected_labels == truth) - np.mean(labels == truth)
+    return Agreement(len(windows), float(np.mean(labels == expected_labels)), float(lost))

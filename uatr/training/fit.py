@@ -19,10 +19,12 @@ from uatr.datasets.protocol import training_fingerprints
 from uatr.datasets.splits import Split
 from uatr.features.store import FeatureStore
 from uatr.runtime.decision import Calibration
+from uatr.runtime.network import TYPE
 from uatr.training.backend import keras, tf
-from uatr.training.calibrate import balanced_loss, balanced_weights, calibrate
+from uatr.training.calibrate import balanced_accuracy, balanced_loss, calibrate
 from uatr.training.checkpoint import Progress
 from uatr.training.networks import branch_by_branch, build_network
+from uatr.training.presence import with_presence
 from uatr.training.record import Epoch, ModelRecord
 from uatr.training.sampler import Sampler, batches
 from uatr.training.settings import Recipe
@@ -90,6 +92,7 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
                 shuffle=False,
             )
 
+    network = with_presence(network, recipe)
     record = ModelRecord(
         job.stamp,
         hashlib.sha256(b"".join(weight.tobytes() for weight in network.get_weights())).hexdigest()[:20],
@@ -177,13 +180,13 @@ class _EpochCallback(keras.callbacks.Callback):
 
     def _validated(self, epoch: int, loss: float) -> Epoch:
         progress, store, recipe = self._progress, self._job.store, self._job.recipe
-        logits, classes = self._score.stored(store, self._windows), store.classes(self._windows)
-        calibration, own = calibrate(logits, classes, store.labels, recipe), logits[:, : len(store.labels)]
+        logits, classes = self._score.stored(store, self._windows)[TYPE], store.classes(self._windows)
+        calibration = calibrate(logits, classes)
         # Calibrated first, so that an epoch is not passed over for a confidence that will be corrected anyway.
-        validation_loss = balanced_loss(own, classes, calibration.temperature)
+        validation_loss = balanced_loss(logits, classes, calibration.temperature)
         best = progress.history[progress.best_epoch - 1].validation_loss if progress.best else None
         # A cosine schedule's early epochs are unfinished work, which a few validation vessels can flatter.
         is_early = recipe.training.schedule == "cosine" and progress.best_epoch <= recipe.training.epochs // 2
         if best is None or is_early or validation_loss < best:
             progress.best_epoch, progress.calibration, progress.best = (epoch, calibration, self._network.get_weights())
-        return Epoch(loss, validation_loss, float((own.argmax(axis=1) == classes) @ balanced_weights(classes)))
+        return Epoch(loss, validation_loss, balanced_accuracy(classes, logits.argmax(axis=1)))

@@ -1,18 +1,14 @@
 """The two networks. Each is one or more branches, joined in `embedding`, under one dense layer, `logits`."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from uatr.runtime.network import EMBEDDING, TYPE
 from uatr.training.backend import keras
+from uatr.training.blocks import Tensor, as_image, as_planes, conv, dense, first_conv, layers, pool
 from uatr.training.settings import NetworkSettings
 
-layers = keras.layers
-Tensor = Any
-# Running statistics must settle within the few hundred steps that a small data set gets.
-_MOMENTUM = 0.9
 _PAPER_SIDE = 224
 _PAPER_LAYERS = ((32, 7, 2), (64, 5, 1), (128, 3, 1), (256, 3, 1), (512, 3, 1))
 _DROPOUT = 0.3
@@ -58,66 +54,39 @@ def branch_masks(network: keras.Model) -> np.ndarray:
     return np.repeat(np.diag(votes.sum() / votes), widths, axis=1)
 
 
-def _conv(x: Tensor, filters: float, kernel: Any, strides: Any = 1) -> Tensor:
-    return _activated(layers.Conv2D(round(filters), kernel, strides=strides, padding="same", use_bias=False)(x))
-
-
-def _first_conv(x: Tensor, filters: float, kernel: Any, strides: Any) -> Tensor:
-    """Its input is already scaled, and its output is the largest, so normalising it would cost most and gain least."""
-    return layers.Conv2D(round(filters), kernel, strides=strides, padding="same", activation="relu")(x)
-
-
-def _activated(x: Tensor) -> Tensor:
-    return layers.ReLU()(layers.BatchNormalization(momentum=_MOMENTUM)(x))
-
-
-def _pool(x: Tensor, rows: int, columns: int) -> Tensor:
-    size = min(rows, x.shape[1]), min(columns, x.shape[2])
-    return layers.AveragePooling2D(size)(x)
-
-
 def _paper(x: Tensor, width: float) -> Tensor:
     x = layers.Resizing(_PAPER_SIDE, _PAPER_SIDE)(x)
     x = layers.Concatenate()([x, x, x])
     for number, (filters, kernel, stride) in enumerate(_PAPER_LAYERS):
-        x = _conv(layers.MaxPooling2D()(x) if number else x, filters * width, kernel, stride)
+        x = conv(layers.MaxPooling2D()(x) if number else x, filters * width, kernel, stride)
     return layers.GlobalAveragePooling2D()(x)
 
 
 def _cochleagram(x: Tensor, width: float) -> Tensor:
     """Pooled over all time but only a little frequency, so that it keeps track of where a feature is."""
-    # A 7 × 8 kernel at a stride of 3 × 4. Over one input plane that is slow, so four channels become four planes.
-    if spare := -x.shape[2] % 4:
-        x = layers.ZeroPadding2D(((0, 0), (0, spare)))(x)
-    x = layers.Reshape((x.shape[1], x.shape[2] // 4, 4))(x)
-    x = _pool(_first_conv(x, 16 * width, (7, 2), (3, 1)), 4, 1)
-    x = _conv(x, 24 * width, (5, 3), (2, 1))
-    x = _conv(x, 32 * width, 3, 2)
-    return _pool(x, x.shape[1], 2)
+    x = pool(first_conv(as_planes(x), 16 * width, (7, 2), (3, 1)), 4, 1)  # 7 frames × 8 channels at a stride of 3 × 4
+    x = conv(x, 24 * width, (5, 3), (2, 1))
+    x = conv(x, 32 * width, 3, 2)
+    return pool(x, x.shape[1], 2)
 
 
 def _dense(x: Tensor, width: float) -> Tensor:
     """For the profile, and any other input that has no branch of its own."""
-    return _activated(layers.Dense(round(96 * width), use_bias=False)(layers.Flatten()(x)))
+    return dense(x, 96 * width)
 
 
 def _modulation(x: Tensor, width: float) -> Tensor:
-    x = _as_image(x)
+    x = as_image(x)
     for _ in range(3):
-        x = _conv(x, 32 * width, (5, 1), (2, 1))
-    return _pool(x, 8, 1)
+        x = conv(x, 32 * width, (5, 1), (2, 1))
+    return pool(x, 8, 1)
 
 
 def _lines(x: Tensor, width: float) -> Tensor:
-    x = layers.MaxPooling2D((2, 1))(_first_conv(_as_image(x), 24 * width, (17, 1), (2, 1)))
-    x = _conv(x, 32 * width, (9, 1), (4, 1))
-    x = _conv(x, 32 * width, (5, 1), (2, 1))
-    return _pool(x, max(1, x.shape[1] // 3), 1)
-
-
-def _as_image(x: Tensor) -> Tensor:
-    """One column wide, because an Edge TPU convolves in two dimensions only."""
-    return layers.Reshape((x.shape[1], 1, x.shape[2]))(x)
+    x = layers.MaxPooling2D((2, 1))(first_conv(as_image(x), 24 * width, (17, 1), (2, 1)))
+    x = conv(x, 32 * width, (9, 1), (4, 1))
+    x = conv(x, 32 * width, (5, 1), (2, 1))
+    return pool(x, max(1, x.shape[1] // 3), 1)
 
 
 _SIDE_BRANCHES = {"modulation": _modulation, "lines": _lines}

@@ -10,7 +10,7 @@ from typing import Any
 from uatr.base.errors import UatrError
 from uatr.base.settings import from_table
 from uatr.base.storage import parse_json
-from uatr.runtime.decision import Calibration
+from uatr.runtime.decision import Calibration, Decider
 from uatr.training.settings import Recipe, RecipeTable, stored_recipe
 
 log = logging.getLogger(__name__)
@@ -45,6 +45,10 @@ class ModelRecord:
     """Whether this model, or one that it was trained on from, learnt from simulated vessels."""
     heard: tuple[str, ...]
     """Digests of the vessels and the audio that it learnt from, so that a later test can tell if it leaks."""
+
+    @property
+    def decider(self) -> Decider:
+        return Decider(self.labels, self.recipe.data.no_vessel, self.calibration)
 
 
 def stored_calibration(stored: object) -> Calibration:

@@ -2,27 +2,20 @@
 
 import bisect
 from collections import defaultdict
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uatr.base.arrays import Floats, joined
 from uatr.datasets.catalogue import Piece
-from uatr.features.front_ends import bank_for
 from uatr.features.store import FeatureStore
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.inputs import Tensors, network_inputs
-from uatr.frontend.settings import FrontEnd
-from uatr.frontend.whole import first_window
-from uatr.simulation.other_sounds import other_sound
-from uatr.simulation.simulator import RATE_HZ
 from uatr.training.augment import Augmenter, Random
 from uatr.training.backend import tf
 from uatr.training.settings import Recipe
 
-_OTHER_SOUNDS = 600
-_OTHER_SHARE = 1 / 6
 # Enough windows to share the cost of each call, and few enough to stay in the processor's cache.
 _AT_ONCE = 8
 
@@ -59,7 +52,7 @@ class Sampler:
         self._pools = {number: _Pool(store, members) for number, members in sorted(by_class.items())}
         self._classes = list(self._pools)
         self._quiet = [pool for number, pool in self._pools.items() if store.labels[number] in recipe.data.no_vessel]
-        self.outputs = len(store.labels) + recipe.training.unknown
+        self.outputs = len(store.labels)
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -71,8 +64,6 @@ class Sampler:
         random = np.random.default_rng([settings.seed, number])
         size, front_end = settings.batch_size, self._recipe.front_end
         targets = random.choice(self._classes, size)
-        if settings.unknown:
-            targets[random.random(size) < _OTHER_SHARE] = self.outputs - 1
         parts = (
             self._augmented(targets[first : first + _AT_ONCE].tolist(), random) for first in range(0, size, _AT_ONCE)
         )
@@ -81,12 +72,7 @@ class Sampler:
         return Batch(joined([network_inputs(part, front_end) for part in parts]), smoothed)
 
     def _augmented(self, targets: list[int], random: Random) -> Streams:
-        windows = [
-            self._pools[target].draw(random)
-            if target in self._pools
-            else _other_window(self._recipe.front_end, int(random.integers(_OTHER_SOUNDS)))
-            for target in targets
-        ]
+        windows = [self._pools[target].draw(random) for target in targets]
         backgrounds = [
             self._quiet[int(which * len(self._quiet))].draw(random)
             if self._quiet and chance < self._recipe.augment.background
@@ -116,9 +102,3 @@ def batches(samplers: list[Sampler], first: int, switch: int) -> Any:
     options.autotune.enabled = False
     numbers = tf.data.Dataset.counter(first).with_options(options)
     return numbers.map(tf.autograph.experimental.do_not_convert(load)).prefetch(4)
-
-
-@lru_cache(maxsize=_OTHER_SOUNDS)
-def _other_window(settings: FrontEnd, number: int) -> Streams:
-    samples = other_sound(np.random.default_rng([1, number]), settings.window_s + 0.5)
-    return first_window(samples, RATE_HZ, settings, bank_for(settings))

@@ -11,7 +11,7 @@ from uatr.datasets.settings import DataRecipe
 
 RecipeTable = dict[str, dict[str, Any]]
 """A whole recipe as it is stored, by section and key."""
-RETIRED_KEYS: frozenset[str] = frozenset()
+RETIRED_KEYS: frozenset[str] = frozenset({"training.unknown", "training.unknown_share"})
 """Keys that stored recipes may have and this release does not, each as `section.key`."""
 
 
@@ -34,15 +34,13 @@ class TrainingSettings:
     schedule: Literal["constant", "cosine"]
     weight_decay: float
     label_smoothing: float
-    unknown: bool
-    unknown_share: float
     min_sample_rate_hz: int
     seed: int
 
     def __post_init__(self) -> None:
         require_range(self, epochs=(1, 10_000), refit_epochs=(0, 10_000), min_epoch_windows=(0, 1e9))
         require_range(self, batch_size=(2, 4096), learning_rate=(1e-8, 1), weight_decay=(0, 1))
-        require_range(self, label_smoothing=(0, 0.5), unknown_share=(0, 0.5))
+        require_range(self, label_smoothing=(0, 0.5))
         require_range(self, min_sample_rate_hz=(200, 192_000), seed=(0, 2**31 - 1))
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from uatr.base.arrays import Floats, joined
+from uatr.base.arrays import joined
 from uatr.base.errors import UatrError
 from uatr.base.storage import replacing
 from uatr.datasets.catalogue import Piece
@@ -20,7 +20,6 @@ from uatr.features.store import FeatureStore
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.inputs import Tensors, network_inputs
 from uatr.frontend.settings import FrontEnd
-from uatr.runtime.network import EMBEDDING, TYPE
 from uatr.training.backend import keras, tf
 from uatr.training.networks import with_named_outputs
 from uatr.training.record import FORMAT, MEMBER, ModelRecord, read_record
@@ -38,7 +37,7 @@ class Scorer:
             lambda inputs: network(inputs, training=False), input_signature=[shapes], autograph=False
         )
 
-    def outputs(self, windows: Iterable[Streams]) -> Tensors:
+    def __call__(self, windows: Iterable[Streams]) -> Tensors:
         """Each of the network's outputs by name, with the window as its first axis."""
         waiting, parts = iter(windows), []
         while batch := list(islice(waiting, _BATCH)):
@@ -47,12 +46,8 @@ class Scorer:
             parts.append({name: values.numpy() for name, values in found.items()})
         return joined(parts)
 
-    def __call__(self, windows: Iterable[Streams], *, embedding: bool = False) -> Floats:
-        """[window, output] of logits, or else the layer before them."""
-        return self.outputs(windows)[EMBEDDING if embedding else TYPE]
-
-    def stored(self, store: FeatureStore, windows: Iterable[Piece], *, embedding: bool = False) -> Floats:
-        return self((store.read(window.recording, window.start) for window in windows), embedding=embedding)
+    def stored(self, store: FeatureStore, windows: Iterable[Piece]) -> Tensors:
+        return self(store.read(window.recording, window.start) for window in windows)
 
 
 @dataclass

@@ -1,16 +1,16 @@
 """Starting from an existing model's weights, with classes that may differ."""
 
-from uatr.base.labels import UNKNOWN
+from uatr.runtime.network import TYPE
 from uatr.training.backend import keras
 from uatr.training.trained import Trained
 
 
 def transfer(old: Trained, network: keras.Model, labels: list[str]) -> None:
-    """Copy every weight. In the last layer, which comes last, a class keeps its own and a new class starts afresh."""
-    *body, old_kernel, old_bias = old.network.get_weights()
+    """Copy every weight behind the types. In the last layer a class keeps its own, and a new class starts afresh."""
+    *body, old_kernel, old_bias = keras.Model(old.network.input, old.network.output[TYPE]).get_weights()
     kernel, bias = network.get_layer("logits").get_weights()
-    places = {label: place for place, label in enumerate([*old.record.labels, UNKNOWN][: len(old_bias)])}
-    for place, label in enumerate([*labels, UNKNOWN][: len(bias)]):
+    places = {label: place for place, label in enumerate(old.record.labels)}
+    for place, label in enumerate(labels):
         if label in places:
             kernel[:, place], bias[place] = old_kernel[:, places[label]], old_bias[places[label]]
     network.set_weights([*body, kernel, bias])

@@ -13,7 +13,7 @@ from uatr.datasets.protocol import EvaluationProtocol
 from uatr.datasets.splits import Split
 from uatr.evaluation import figures, robustness
 from uatr.evaluation.passages import PassageCounts, count_passages
-from uatr.evaluation.predictions import from_logits
+from uatr.evaluation.predictions import from_outputs
 from uatr.evaluation.report import Report, Result
 from uatr.evaluation.waveforms import has_audio, through_runner
 from uatr.features.front_ends import centres_hz
@@ -21,6 +21,7 @@ from uatr.features.store import FeatureStore
 from uatr.frontend.filterbank import ENVELOPE
 from uatr.frontend.inputs import compress, network_inputs
 from uatr.runtime.classifier import Classifier
+from uatr.runtime.network import EMBEDDING
 from uatr.training.calibrate import balanced_accuracy
 from uatr.training.trained import Trained
 from uatr.workflow.folds import Fold, finished_folds, pooled_predictions
@@ -42,8 +43,8 @@ def evaluate(run: Run) -> Report:
             'Give each class a second vessel or recording, or set by = "window" under [split], which leaks.',
         )
     log.info("Scoring %d test windows.", len(windows))
-    logits = trained.score.stored(store, progress_bar("scoring", len(windows), windows, unit=" windows"))
-    found = from_logits(store, windows, logits, trained.record.calibration)
+    outputs = trained.score.stored(store, progress_bar("scoring", len(windows), windows, unit=" windows"))
+    found = from_outputs(store, windows, outputs, trained.record.decider)
     main = Result("Keras", run.protocol([run.split]), found, no_vessel)
     report = Report([main], list(run.split.notes))
     _add_model(report, run.store, run.split, trained, run.folder)
@@ -69,7 +70,7 @@ def _add_model(report: Report, store: FeatureStore, split: Split, trained: Train
     settings = store.settings
     shown = evenly(store.windows(split.test), _EMBEDDED_WINDOWS)
     if len(shown) > 4:
-        points = trained.score.stored(store, shown, embedding=True)
+        points = trained.score.stored(store, shown)[EMBEDDING]
         report.figures["embedding"] = figures.embedding(points, store.classes(shown), store.labels)
     pieces = {store.recordings[piece.recording].label: piece for piece in store.whole()}
     examples = {

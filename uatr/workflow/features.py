@@ -11,7 +11,7 @@ from uatr.datasets.recordings import PARTITIONS
 from uatr.datasets.splits import make_split
 from uatr.features.extract import prune
 from uatr.features.prepare import Listing, prepare, require_classes
-from uatr.simulation.simulator import MANIFEST, data_set_outputs, write_data_set
+from uatr.simulation.demo import MANIFEST, data_set_outputs, write_data_set
 from uatr.workflow.recipe import BUILT_IN, changes_in, recipe_from
 from uatr.workflow.request import SIMULATED, Request
 from uatr.workflow.run import save_features

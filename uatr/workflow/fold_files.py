@@ -8,17 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from uatr.base.arrays import Floats
 from uatr.base.errors import UatrError
 from uatr.base.ownership import json_with
 from uatr.base.storage import read_json, write_json
+from uatr.frontend.inputs import Tensors
 from uatr.runtime.decision import Calibration
+from uatr.runtime.network import TYPE
 from uatr.training.record import KERAS, read_recipe_table, stored_calibration
 from uatr.training.settings import Recipe, RecipeTable, stored_recipe
 
 PLAN_FORMAT = 1
 RESULT_FORMAT = 2
-"""Format 1 has its calibration as a list, and no recipe."""
+"""Format 1 has its calibration as a list, only the type's logits, and no recipe."""
 FOLDS = "folds"
 FOLD_PLAN = f"{FOLDS}/folds.json"
 RESULT = "result.json"
@@ -37,14 +38,14 @@ def remembered_count(run_folder: Path) -> int | None:
 
 @dataclass(frozen=True)
 class FoldResult:
-    logits: Floats
-    """Of the test partition's windows, in order."""
+    outputs: Tensors
+    """The network's type and presence for the test partition's windows, in order."""
     calibration: Calibration
     best_epoch: int
 
     def write(self, folder: Path, recipe: Recipe) -> None:
         content = {
-            "logits": self.logits.astype(float).round(5).tolist(),
+            "outputs": {name: values.astype(float).round(5).tolist() for name, values in self.outputs.items()},
             "calibration": dataclasses.asdict(self.calibration),
             "best_epoch": self.best_epoch,
             "recipe": dataclasses.asdict(recipe),
@@ -54,7 +55,9 @@ class FoldResult:
     @classmethod
     def read(cls, folder: Path) -> "FoldResult":
         saved = read_json(folder / RESULT, version=RESULT_FORMAT)
-        return cls(np.array(saved["logits"], np.float32), stored_calibration(saved["calibration"]), saved["best_epoch"])
+        stored = saved.get("outputs") or {TYPE: saved["logits"]}
+        outputs = {name: np.array(values, np.float32) for name, values in stored.items()}
+        return cls(outputs, stored_calibration(saved["calibration"]), saved["best_epoch"])
 
 
 class StoredFolds:

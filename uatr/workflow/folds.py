@@ -10,9 +10,10 @@ from uatr.base.progress import progress_bar
 from uatr.base.storage import DIGEST, fingerprint, remove_scratch
 from uatr.base.workers import Workers
 from uatr.datasets.splits import Split, make_folds
-from uatr.evaluation.predictions import Predictions, from_logits, pooled
+from uatr.evaluation.predictions import Predictions, from_outputs, pooled
 from uatr.features.store import FeatureStore
-from uatr.runtime.decision import Calibration
+from uatr.runtime.decision import Calibration, Decider
+from uatr.runtime.network import EMBEDDING, TYPE
 from uatr.training.settings import Recipe
 from uatr.workflow.fold_files import FOLDS, RESULT, FoldResult, StoredFolds, remember_count, remembered_count
 from uatr.workflow.run import Run
@@ -42,7 +43,8 @@ class Fold:
 
     def predictions(self) -> Predictions:
         result = self.result()
-        return from_logits(self.store, self.store.windows(self.split.test), result.logits, result.calibration)
+        decider = Decider(self.store.labels, self.recipe.data.no_vessel, result.calibration)
+        return from_outputs(self.store, self.store.windows(self.split.test), result.outputs, decider)
 
 
 def run_fold(fold: Fold) -> None:
@@ -50,7 +52,7 @@ def run_fold(fold: Fold) -> None:
         from uatr.training.control import tree_logits
 
         logits = tree_logits(fold.store, fold.split, fold.recipe.training.seed)
-        result = FoldResult(logits, Calibration(), best_epoch=0)
+        result = FoldResult({TYPE: logits}, Calibration(), best_epoch=0)
     else:
         from uatr.training.fit import Job, fit
         from uatr.training.trained import Trained
@@ -61,8 +63,9 @@ def run_fold(fold: Fold) -> None:
         )
         trained = fit(job)
         trained.save(fold.folder / KERAS)
-        logits = trained.score.stored(fold.store, fold.store.windows(fold.split.test))
-        result = FoldResult(logits, trained.record.calibration, trained.record.best_epoch)
+        outputs = trained.score.stored(fold.store, fold.store.windows(fold.split.test))
+        del outputs[EMBEDDING]
+        result = FoldResult(outputs, trained.record.calibration, trained.record.best_epoch)
     result.write(fold.folder, fold.recipe)
     (fold.folder / CHECKPOINT).unlink(missing_ok=True)
 

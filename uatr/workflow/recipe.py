@@ -6,7 +6,7 @@ from typing import Any
 
 from uatr.base.errors import UatrError
 from uatr.base.settings import from_table, read_toml, require
-from uatr.training.settings import Recipe
+from uatr.training.settings import RETIRED_KEYS, Recipe
 
 FOLDER = Path(__file__).with_name("recipes")
 BUILT_IN = ("edge", "paper")
@@ -24,6 +24,9 @@ def changes_in(source: str) -> dict[str, Any]:
 def recipe_from(changes: Mapping[str, Any], source: str = "The recipe") -> Recipe:
     """The built-in recipe that `changes` names as its `base`, by default `edge`, with its other keys replaced."""
     try:
+        for section, _, key in (name.partition(".") for name in sorted(RETIRED_KEYS)):
+            if isinstance(changes.get(section), Mapping) and key in changes[section]:
+                raise UatrError(f"{section}.{key} is no longer a setting.", "Delete that line. See CHANGELOG.md.")
         return from_table(Recipe, _over_base({"base": "edge", **changes}))
     except UatrError as error:
         raise UatrError(f"{source}: {error.cause}", error.remedy) from None

@@ -14,6 +14,7 @@ from uatr.base.storage import replacing
 from uatr.base.workers import Workers
 from uatr.datasets.splits import Split
 from uatr.runtime.decision import Calibration
+from uatr.runtime.network import TYPE
 from uatr.training.record import check_compatible, read_record
 from uatr.workflow.run import Run
 from uatr.workflow.run_files import (
@@ -49,7 +50,8 @@ def train_final(run: Run, start: Path | None, workers: Workers) -> str:
         folds = cross_validate(run, None, workers)
         results = [fold.result() for fold in folds]
         classes = run.store.classes(window for fold in folds for window in run.store.windows(fold.split.test))
-        calibration = calibrate(np.concatenate([one.logits for one in results]), classes, run.store.labels, run.recipe)
+        logits = np.concatenate([one.outputs[TYPE] for one in results])
+        calibration = calibrate(logits[:, : len(run.store.labels)], classes)
         from_folds = statistics.median_high(one.best_epoch for one in results), calibration
         return _fit(run, Split(run.store.whole(), [], []), run.model_folder(final=True), from_folds)
 
@@ -75,7 +77,14 @@ def _fit(run: Run, split: Split, folder: Path, from_folds: tuple[int, Calibratio
     log.info("Training on %d windows.", len(run.store.windows(split.train)))
 
     from uatr.training.fit import Job, fit
+    from uatr.training.presence import takes_built_in_presence
     from uatr.training.trained import Trained
+
+    if run.recipe.network.kind == "edge" and not takes_built_in_presence(run.recipe):
+        log.warning(
+            "This recipe's [front_end] is not the built-in model's, so presence will come from this data's classes "
+            "alone, and may not hold at another site."
+        )
 
     job = Job(run.store, split, run.recipe, run.stamp, folder / CHECKPOINT, run.simulated, from_folds=from_folds)
     trained = fit(

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from uatr.audio.files import seconds_of
+from uatr.audio.spans import Span
 from uatr.base.errors import UatrError
 from uatr.base.tables import read_text, split_lines
 from uatr.datasets.layouts.source import Source, day_of, identity
-from uatr.datasets.recordings import DataSet, Recording, Span
+from uatr.datasets.recordings import DataSet, Recording
 
 _PATH = re.compile(
     r"(?:.*/)?(?P<label>cargo|passengership|passenger|tanker|tug)/"

@@ -2,9 +2,10 @@
 
 import re
 
+from uatr.audio.spans import Span
 from uatr.base.labels import tidy
 from uatr.datasets.layouts.source import PARTITION_NAMES, Source, day_of, identity
-from uatr.datasets.recordings import DataSet, Recording, Span
+from uatr.datasets.recordings import DataSet, Recording
 
 # A folder such as 2024-05-01, 2024 or `audio` sorts files. It does not name a vessel.
 _DATE = re.compile(r"(19|20)\d\d([-_.]?[01]\d([-_.]?[0-3]\d)?)?|\d\d[-_.]\d\d[-_.](19|20)?\d\d")

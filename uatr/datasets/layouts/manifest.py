@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
+from uatr.audio.spans import Span
 from uatr.base.errors import UatrError
 from uatr.base.labels import SOURCES_TABLE, tidy
 from uatr.base.tables import MissingColumn, Row, read_table
 from uatr.datasets.layouts.source import PARTITION_NAMES, Source, day_of, identity
-from uatr.datasets.recordings import DataSet, Recording, Span
+from uatr.datasets.recordings import DataSet, Recording
 
 REQUIRED = {"path": ("file", "filename", "filepath"), "label": ("class",)}
 OPTIONAL = {

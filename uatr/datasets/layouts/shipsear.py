@@ -2,11 +2,12 @@
 
 import re
 
+from uatr.audio.spans import Span
 from uatr.base.errors import UatrError
 from uatr.base.labels import tidy
 from uatr.base.tables import read_table
 from uatr.datasets.layouts.source import Source, day_of, identity
-from uatr.datasets.recordings import DataSet, Recording, Span
+from uatr.datasets.recordings import DataSet, Recording
 
 _FILE = re.compile(r"(?:.*/)?(\d+)__(?:\d\d_\d\d_\d\d_|[A-Z]__?)[^/]*")
 # ShipsEar's classes A to E, by words of its `Type` column.

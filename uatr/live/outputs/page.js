@@ -64,7 +64,6 @@ function show(state) {
     ? {
         Source: status.problem ?? status.source,
         "Audio lost": `${status.lost_s.toFixed(1)} s`,
-        Unknown: `${percent(status.unknown_share)} of windows`,
         "Load, memory": `${percent(status.load)} of a core, ${Math.round(status.memory_mb)} MB`,
         Outputs: failing.map(([name, output]) => `${name}: ${output.problem}`).join("; ") || "all working",
       }

@@ -1,0 +1,45 @@
+"""Giving a user's network the built-in model's presence."""
+
+from functools import cache
+
+import numpy as np
+
+from uatr.frontend.inputs import Tensors, network_inputs
+from uatr.frontend.settings import FrontEnd
+from uatr.frontend.whole import first_window
+from uatr.runtime.model_file import BUILT_IN, BUILT_IN_FOLDER, ModelFile
+from uatr.runtime.network import PRESENCE
+from uatr.simulation.recorders import at_some_rate
+from uatr.simulation.scenes import soundscape
+from uatr.simulation.signals import RATE_HZ, sample_count
+from uatr.training.backend import keras
+from uatr.training.record import KERAS
+from uatr.training.settings import Recipe
+
+
+@cache
+def built_in_front_end() -> FrontEnd:
+    return ModelFile.read(BUILT_IN).card.front_end
+
+
+def takes_built_in_presence(recipe: Recipe) -> bool:
+    """The built-in network can share only the inputs that it was trained on."""
+    return recipe.network.kind == "edge" and recipe.front_end == built_in_front_end()
+
+
+def soundscape_inputs(number: int) -> Tensors:
+    """A simulated window of the kind that the built-in model learnt from, as a batch of one."""
+    random, settings = np.random.default_rng([1, number]), built_in_front_end()
+    samples = soundscape(random, sample_count(settings.window_s), with_vessel=number % 2 == 1)
+    window = first_window(at_some_rate(random, samples), RATE_HZ, settings)
+    return {name: values[None] for name, values in network_inputs(window, settings).items()}
+
+
+def with_presence(network: keras.Model, recipe: Recipe) -> keras.Model:
+    """`network` with the built-in one beside it, unchanged, so that no data set can make its presence worse."""
+    if PRESENCE in network.output or not takes_built_in_presence(recipe):
+        return network
+    built_in = keras.saving.load_model(BUILT_IN_FOLDER / KERAS, compile=False)
+    built_in.trainable = False
+    presence = built_in(network.input)[PRESENCE]
+    return keras.Model(network.input, {**network.output, PRESENCE: presence}, name=network.name)
