@@ -40,6 +40,8 @@ class WindowResult:
     """RMS relative to full scale, without the offset."""
     presence: float
     """The probability that a vessel is heard, or 0 for `no_signal`."""
+    lost_s: float = 0.0
+    """How much of the window is zeros, or one held value, in place of samples that the recorder lost."""
 
 
 class Classifier:

@@ -29,6 +29,7 @@ class WindowLine:
     level_db: float
     scores: dict[str, float]
     presence: float | None = None
+    lost_s: float = 0.0
     boot_id: str | None = None
     simulated: bool = False
 
@@ -151,6 +152,7 @@ def window_line(window: WindowResult, unix_time: ToUnixTime, *, simulated: bool 
         level_db=round(window.level_db, 1),
         scores={label: round(score, 4) for label, score in window.scores.items()},
         presence=round(window.presence, 4),
+        lost_s=round(window.lost_s, 3),
         simulated=simulated,
     )
 
