@@ -4,7 +4,7 @@ import logging
 import os
 import stat
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Literal, Self
 
 import soundfile
@@ -21,6 +21,16 @@ SUFFIXES = (
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc"),
     *(".mp3", ".ogg", ".oga", ".opus", ".au", ".caf"),
 )
+_MAKERS_SOFTWARE = "Convert it to WAV with the recorder's own software"
+_CONVERSIONS = {
+    ".sud": "Convert it to WAV with SoundTrap Host, or with PAMGuard",
+    ".dsg": "Convert it to WAV with Loggerhead's DSG2WAV",
+    **dict.fromkeys((".wac", ".w4v"), "Convert it to WAV with Wildlife Acoustics' Kaleidoscope"),
+    **dict.fromkeys((".mseed", ".miniseed", ".msd", ".sac", ".segy", ".sgy"), "Convert it to WAV with ObsPy"),
+    **dict.fromkeys((".raw", ".pcm"), "It has no header, so convert it to WAV with SoX, giving its rate and encoding"),
+    **dict.fromkeys((".m3u", ".m3u8"), "It is a playlist, so name the audio files that it lists"),
+    **dict.fromkeys((".dat", ".dtg", ".x3", ".x3a", ".vdat", ".tdms"), _MAKERS_SOFTWARE),
+}
 _BLOCK_SAMPLES = 1 << 18
 
 
@@ -70,6 +80,12 @@ def is_audio(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
+def unread_cause(name: str) -> str | None:
+    """Why a recording of this kind is not read, and how to convert it. None for any other file."""
+    conversion = _CONVERSIONS.get(PurePath(name).suffix.lower())
+    return conversion and f"{name} is in a format that uatr cannot read. {conversion}."
+
+
 class AudioFile:
     """One channel of a file. `channel` counts from 1.
 
@@ -81,6 +97,7 @@ class AudioFile:
     def __init__(self, path: Path, *, channel: int = 1) -> None:
         self.path = path
         self._channel = channel
+        self.problem = ""  # damage that was read past
         try:
             if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
                 raise UatrError(f"{path} is not a plain file.", "Name a WAV or FLAC file.")

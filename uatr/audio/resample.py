@@ -11,7 +11,7 @@ except ModuleNotFoundError:
     from uatr.audio.libsoxr import ResampleStream
 
 MIN_RATE_HZ = 200
-MAX_RATE_HZ = 512_000
+MAX_RATE_HZ = 1_600_000
 OFFSET_STRETCH_S = 0.25
 
 
