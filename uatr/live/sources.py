@@ -1,8 +1,11 @@
 """What the runner reads: a file or a pipe. Devices are in `uatr.live.device`."""
 
+import logging
 import os
 import select
+from bisect import bisect_right
 from collections.abc import Generator
+from datetime import UTC
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -11,13 +14,14 @@ import numpy as np
 from uatr.audio.files import AudioFile
 from uatr.audio.resample import check_rate
 from uatr.audio.samples import as_samples
-from uatr.audio.stamps import start_time
+from uatr.audio.times import InnerTime, date_files, inner_times
 from uatr.base.arrays import Floats
 from uatr.base.errors import UatrError
 from uatr.live.capture import steady_s
 from uatr.live.clock import StreamClock
 
 IDLE_S = 0.25
+log = logging.getLogger(__name__)
 
 
 class Audio(NamedTuple):
@@ -47,15 +51,31 @@ class FileSource:
     def __init__(self, path: Path, channel: int, start_unix_s: float | None) -> None:
         self.name = str(path)
         self._audio = AudioFile(path, channel=channel)
-        stamp = start_time(path)
-        self._start_unix_s = stamp.timestamp() if stamp and start_unix_s is None else start_unix_s
+        self._times = _file_times(path, start_unix_s)
 
     def items(self) -> Generator[Audio | Gap | None]:
         with self._audio as audio:
             yield from (Audio(samples, audio.rate_hz) for samples in audio.blocks())
 
     def unix_time(self, stream_s: float) -> float | None:
-        return None if self._start_unix_s is None else self._start_unix_s + stream_s
+        if not self._times:
+            return None
+        stretch = self._times[max(0, bisect_right(self._times, stream_s, key=lambda time: time.start_s) - 1)]
+        return stretch.unix_s + stream_s - stretch.start_s
+
+
+def _file_times(path: Path, start_unix_s: float | None) -> list[InnerTime]:
+    """The user's start time wins over the header's, and the header's over the name's. A duty cycle is kept."""
+    times = inner_times(path, UTC) if path.is_file() else []
+    if start_unix_s is not None:
+        shifted = [InnerTime(time.start_s, start_unix_s + (time.unix_s - times[0].unix_s)) for time in times]
+        return shifted or [InnerTime(0.0, start_unix_s)]
+    if times:
+        return times
+    named = date_files([str(path)], UTC)[str(path)]
+    if named.doubt:
+        log.warning("The time in the name of %s can be read in two ways. Give --start-time to be sure of it.", path)
+    return [] if named.start_unix_s is None else [InnerTime(0.0, named.start_unix_s)]
 
 
 class PipeSource:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uatr.audio.files import is_audio, visible_files
-from uatr.audio.stamps import start_time, without_time
+from uatr.audio.times import date_files, start_time
 from uatr.base.errors import UatrError
 
 _DATE_FOLDERS = re.compile(r"/(19|20)\d\d([-_/]?[01]\d([-_/]?[0-3]\d)?)?(?=/|$)")
@@ -41,6 +41,6 @@ def find_files(paths: list[Path], zone: tzinfo, skip: Callable[[str], object]) -
     for one in found:
         folder, _, base = one.rpartition("/")
         stamp = start_time(base, zone)
-        series = f"{_DATE_FOLDERS.sub('', folder)}/{without_time(base)}" if stamp else one
+        series = f"{_DATE_FOLDERS.sub('', folder)}/{date_files([base], zone)[base].recorder}" if stamp else one
         files.append(ArchiveFile(series, stamp.timestamp() if stamp else None, one, one[len(shared) + 1 :]))
     return sorted(files, key=lambda file: (file.series, file.start_unix_s or 0, file.path))
