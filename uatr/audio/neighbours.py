@@ -83,8 +83,8 @@ def _is_counter(texts: list[str], times: int, lead: str, *, follows_time: bool) 
     is_padded = len(texts[0]) >= 3 and texts[0].startswith("0")
     if lead[-1:].isalpha():  # rec0007 counts, but ST1, ST2 and ST3 are recorders
         return by_ones and len(texts) > (2 if is_padded else 9)
-    if follows_time and len(texts[0]) == 3:
-        return by_ones
+    if follows_time and len(texts[0]) == 3:  # milliseconds seldom rise by ones, even with some files missing
+        return by_ones or (min(steps) > 0 and steps.count(1) >= len(steps) / 2)
     if is_padded:
         return by_ones or (len(steps) > 1 and min(steps) > 0)
     return by_ones and (len(texts) > 2 or (follows_time and len(texts[0]) < 3))
