@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cache
 from typing import NamedTuple
 
 from uatr.base.errors import UatrError
@@ -14,16 +15,19 @@ _YEAR = r"(?:19[5-9]\d|20\d\d)"
 _CLOCK = r"(?P<hour>\d\d)(?P<mark>[-_:.]?)h?(?P<minute>\d\d)(?P=mark)m?(?P<second>\d\d)s?"
 _TIME = rf"[Tt_ $.-]{{0,3}}{_CLOCK}(?P<fraction>[.,]\d+|\d{{3}}|\d{{6}})?(?!\d)(?P<half> ?[AP]M(?![A-Za-z0-9]))?"
 _LONG_DATE = rf"(?<!\d)(?P<year>{_YEAR})(?P<dash>[-_.]?)(?P<month>\d\d)(?P=dash)(?P<day>\d\d)"
-_LONG = re.compile(_LONG_DATE + _TIME)
-_MINUTES = re.compile(rf"{_LONG_DATE}[Tt_ $-]?(?P<hour>\d\d)[-_:h]?(?P<minute>\d\d)(?!\d)")
-_YEAR_LAST = re.compile(rf"(?<!\d)(?P<day>\d\d)(?P<dash>[-_.]?)(?P<month>\d\d)(?P=dash)(?P<year>{_YEAR}){_TIME}")
-_NAMED = re.compile(rf"(?<!\d)(?P<day>\d\d?)[-_ ]?(?P<month>(?i:{'|'.join(MONTHS)}))[-_ ]?(?P<year>{_YEAR}){_TIME}")
+_LONG = _LONG_DATE + _TIME
+_MINUTES = rf"{_LONG_DATE}[Tt_ $-]?(?P<hour>\d\d)[-_:h]?(?P<minute>\d\d)(?!\d)"
+_YEAR_LAST = rf"(?<!\d)(?P<day>\d\d)(?P<dash>[-_.]?)(?P<month>\d\d)(?P=dash)(?P<year>{_YEAR}){_TIME}"
+_NAMED = rf"(?<!\d)(?P<day>\d\d?)[-_ ]?(?P<month>(?i:{'|'.join(MONTHS)}))[-_ ]?(?P<year>{_YEAR}){_TIME}"
 _SHORT_DATE = r"(?P<year>\d\d)(?P<dash>[-_.]?)(?P<month>\d\d)(?P=dash)(?P<day>\d\d)"
-_SHORT = re.compile(rf"(?<!\d){_SHORT_DATE}(?=[Tt_ $-]|\d{{6}}(?!\d)){_TIME}")
+_SHORT = rf"(?<!\d){_SHORT_DATE}(?=[Tt_ $-]|\d{{6}}(?!\d)){_TIME}"
 # SoundTrap, and SanctSound's copies of its files: the serial number, then twelve digits.
-_SOUNDTRAP = re.compile(rf"(?:(?<=\d\.)|(?<=\d{{4}}_))(?=\d{{12}}(?!\d)){_SHORT_DATE}{_TIME}")
+_SOUNDTRAP = rf"(?:(?<=\d\.)|(?<=\d{{4}}_))(?=\d{{12}}(?!\d)){_SHORT_DATE}{_TIME}"
 # Early AudioMoth firmware wrote Unix time in hexadecimal.
 _HEX = re.compile(r"^(?i:(?:5[7-9A-F]|6[0-9A-F])[0-9A-F]{6})$|(?<![^\W_])(?:5[7-9A-F]|6[0-9A-F])[0-9A-F]{6}$")
+
+# Compiling every pattern at import would slow each command's start.
+_compiled = cache(re.compile)
 
 _DIRECTIVES = {
     "Y": r"\d{4}", "y": r"\d\d", "m": r"\d\d?", "d": r"\d\d?", "j": r"\d{3}", "b": "[A-Za-z]{3}", "B": "[A-Za-z]{3,9}",
@@ -65,10 +69,10 @@ def read_hex(stem: str, *, digits_alone: bool) -> dict[str, Reading]:
     return {YEAR_FIRST: Reading(EPOCH + timedelta(seconds=int(match[0], 16)), stem[: match.start()], "", UTC)}
 
 
-def _find(pattern: re.Pattern[str], stem: str, orders: dict[str, str] | None = None) -> dict[str, Reading]:
+def _find(pattern: str, stem: str, orders: dict[str, str] | None = None) -> dict[str, Reading]:
     """The first place that holds a real time. Each order names the groups that hold its year, month and day."""
     position = 0
-    while match := pattern.search(stem, position):
+    while match := _compiled(pattern).search(stem, position):
         fields = match.groupdict()
         readings = {}
         for order, groups in (orders or {YEAR_FIRST: "year month day"}).items():

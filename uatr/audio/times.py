@@ -29,9 +29,7 @@ _DATES = (
     r"(?:day|night|week|wk|month|year|hour|doy|jd)[-_ =]?\d{1,4}|(?:mon|tues|wednes|thurs|fri|satur|sun)day",
 )
 _DATE = rf"(?:{'|'.join(_DATES)})"
-_DATE_FOLDER = re.compile(
-    rf"{_DATE}|(?=.{{8}}){_DATE}(?:[T_ -]\d\d(?:[-_:]?\d\d){{0,2}}Z?|(?:[-_]|[_ ]to[_ ]){_DATE})", re.IGNORECASE
-)
+_DATE_FOLDER = rf"{_DATE}|(?=.{{8}}){_DATE}(?:[T_ -]\d\d(?:[-_:]?\d\d){{0,2}}Z?|(?:[-_]|[_ ]to[_ ]){_DATE})"
 _AFTER_HYPHEN = re.compile(r"-\d+(?![\d:])")
 
 
@@ -57,7 +55,7 @@ class _Name:
 
 def is_date_folder(name: str) -> bool:
     """Whether a folder only sorts files by date or day, as `2024`, `05`, `10Jul2013` and `day3` do."""
-    return _DATE_FOLDER.fullmatch(name) is not None
+    return re.fullmatch(_DATE_FOLDER, name, re.IGNORECASE) is not None
 
 
 def start_time(path: PurePath | str, zone: tzinfo = UTC) -> datetime | None:
