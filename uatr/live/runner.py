@@ -12,6 +12,7 @@ from uatr.base.arrays import Floats
 from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.live.capture import steady_s
 from uatr.live.clock import boot_id
+from uatr.live.losses import LossReporter
 from uatr.live.outputs import Outputs
 from uatr.live.outputs.output import Frames, Message
 from uatr.live.settings import RunnerSettings
@@ -44,6 +45,7 @@ class Runner:
         self._boot_id = boot_id()
         self._stream: ClassifierStream | None = None
         self._position_s = self._lost_s = 0.0
+        self._losses = LossReporter(source.unix_time)
         self._recent: deque[Floats] = deque()
         self._recent_samples = 0
         self._tally = Tally()
@@ -72,6 +74,8 @@ class Runner:
         finally:
             notify("STOPPING=1")
             self._end_stream()
+            for line in self._losses.flush():
+                self._send(line)
             self._announce(self._tracker.finish())
 
     def _classify(self, samples: Floats, rate_hz: int) -> None:
@@ -80,6 +84,7 @@ class Runner:
                 rate_hz, hop_s=self._settings.hop, start_s=self._position_s, source=self._source.name
             )
             self._stream.listener = self._keep_sound if self._outputs.wants_sound else None
+            self._stream.on_loss = self._losses.add
         self._position_s += len(samples) / rate_hz
         self._arrived_s = steady_s()
         self._report(self._stream.push(samples))
@@ -124,6 +129,8 @@ class Runner:
         return steady_s() - self._arrived_s if self._source.problem and self._settings.device else 0.0
 
     def _housekeep(self) -> None:
+        for line in self._losses.due(self._position_s + self._outage_s()):
+            self._send(line)
         now_s, interval_s = steady_s(), self._settings.status_interval
         if now_s - self._fed_watchdog_s >= _WATCHDOG_S:
             # From this loop, so that it stops if classification hangs. A missing device is no reason to restart.
@@ -141,7 +148,7 @@ class Runner:
                 time_of_day=iso_time(self._source.unix_time(at_s)),
                 source=self._source.name,
                 problem=self._problem or None,
-                lost_s=round(self._lost_s + self._outage_s(), 3),
+                lost_s=round(self._lost_s + self._losses.total_s + self._outage_s(), 3),
                 outputs=self._outputs.health() | self._unavailable,
             )
         )

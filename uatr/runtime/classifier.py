@@ -2,9 +2,11 @@
 
 import math
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,11 +21,14 @@ from uatr.frontend.stream import FeatureStream, stream_names
 from uatr.frontend.whole import in_pieces
 from uatr.frontend.windows import WindowCutter
 from uatr.runtime.decision import Decider
+from uatr.runtime.dropouts import Dropout, DropoutPatcher
 from uatr.runtime.health import HEALTH, HealthMonitor
 from uatr.runtime.model_file import BUILT_IN, ModelFile
 from uatr.runtime.network import PRESENCE, TYPE, Network
 
 MAX_HOP_S = 3600
+MAX_LOST_SHARE = 0.25
+_HARMLESS_S = 0.005
 
 
 @dataclass(frozen=True)
@@ -81,14 +86,14 @@ class Classifier:
             raise UatrError(f"A hop of {hop_s:g} s is not possible.", f"Use {settings.hop_s:g} to {MAX_HOP_S} s.")
         return settings.step_frames(settings.window_s if hop_s is None else hop_s)
 
-    def decide(self, window: Streams, start_s: float) -> WindowResult:
-        """The result for one window's streams."""
+    def decide(self, window: Streams, start_s: float, lost_s: float = 0.0, *, is_patched: bool = True) -> WindowResult:
+        """The result for one window's streams. `is_patched` is whether all of its `lost_s` has been made good."""
         card = self.card
         times = round(start_s, 6), round(start_s + card.front_end.window_s, 6)
         powers, dead = zip(*window[HEALTH].tolist(), strict=True)
         level_db = 10 * math.log10(max(sum(powers) / len(powers), 1e-20))
-        if any(dead):
-            return WindowResult(*times, NO_SIGNAL, 0.0, {}, level_db, presence=0.0)
+        if any(dead) or not is_patched or lost_s > MAX_LOST_SHARE * card.front_end.window_s:
+            return WindowResult(*times, NO_SIGNAL, 0.0, {}, level_db, presence=0.0, lost_s=lost_s)
         outputs = self.network(network_inputs(window, card.front_end), self._deciding_outputs)
         decided = self.decider({name: values[None] for name, values in outputs.items()})
         return WindowResult(
@@ -98,6 +103,7 @@ class Classifier:
             scores=dict(zip(card.labels, decided.scores[0].tolist(), strict=True)),
             level_db=level_db,
             presence=float(decided.presence[0]),
+            lost_s=lost_s,
         )
 
 
@@ -114,13 +120,18 @@ class ClassifierStream:
         settings = classifier.card.front_end
         self._classifier = classifier
         self._start_s = start_s
+        self._rate_hz = rate_hz
         self._features = FeatureStream(settings, rate_hz)
+        self._patcher = DropoutPatcher(rate_hz)
+        self._dropouts: deque[Dropout] = deque()
         self._health = HealthMonitor(settings, rate_hz)
         self._cutter = WindowCutter(settings, hop_frames, (*stream_names(settings), HEALTH))
         self._waiting: list[Floats] = []
         self._pushed = self._idle_until = 0
         self.listener: Callable[[Floats, list[Streams]], None] | None = None
         """For those that keep or draw the sound: given each stretch at the front end's rate, and its features."""
+        self.on_loss: Callable[[float, float], None] | None = None
+        """Given the start and end, in seconds, of each stretch of lost audio."""
 
     def push(self, samples: ArrayLike) -> list[WindowResult]:
         """The windows that these samples complete."""
@@ -142,12 +153,29 @@ class ClassifierStream:
         return waiting[0] if len(waiting) == 1 else np.concatenate([NO_SAMPLES, *waiting])
 
     def _advance(self, samples: Floats, *, last: bool = False) -> list[WindowResult]:
+        samples, dropouts = self._patcher.push(samples, last=last)
+        self._dropouts += dropouts
+        if self.on_loss:
+            for start, end, _ in dropouts:
+                self.on_loss(self._start_s + start / self._rate_hz, self._start_s + end / self._rate_hz)
         features = self._features.finish(samples) if last else self._features.push(samples)
         self._idle_until = self._features.idle_until
         if self.listener:
             self.listener(self._features.latest_audio, features)
         frame_rate_hz = self._classifier.card.front_end.frame_rate_hz
         return [
-            self._classifier.decide(window, self._start_s + frame / frame_rate_hz)
+            self._decide(window, frame / frame_rate_hz)
             for frame, window in self._cutter.cut(self._health.push(samples, last=last) + features)
         ]
+
+    def _decide(self, window: Streams, offset_s: float) -> WindowResult:
+        start = round(offset_s * self._rate_hz)
+        end = start + round(self._classifier.card.front_end.window_s * self._rate_hz)
+        while self._dropouts and self._dropouts[0].end <= start:
+            self._dropouts.popleft()
+        inside = list(takewhile(lambda dropout: dropout.start < end, self._dropouts))
+        lost = sum(min(dropout.end, end) - max(dropout.start, start) for dropout in inside)
+        # An outage that only grazes the window, as by a sample that happens to have its value, does no harm.
+        is_patched = lost < _HARMLESS_S * self._rate_hz or all(dropout.is_patched for dropout in inside)
+        lost_s = round(lost / self._rate_hz, 3)
+        return self._classifier.decide(window, self._start_s + offset_s, lost_s, is_patched=is_patched)

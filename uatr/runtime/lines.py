@@ -63,6 +63,8 @@ class GapLine:
     end_s: float
     time: str | None
     reason: str
+    lost_s: float | None = None
+    """For dropouts inside the audio: how much was lost between `start_s` and `end_s`. Otherwise all of it was."""
     boot_id: str | None = None
     simulated: bool = False
 

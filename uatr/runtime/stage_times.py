@@ -8,6 +8,7 @@ from uatr.frontend.inputs import network_inputs
 from uatr.frontend.stream import FeatureStream
 from uatr.frontend.whole import first_window
 from uatr.runtime.classifier import Classifier
+from uatr.runtime.dropouts import DropoutPatcher
 from uatr.runtime.health import HealthMonitor
 
 _SECONDS = 10
@@ -22,9 +23,10 @@ def stage_times(classifier: Classifier, rate_hz: int, hop_s: float) -> dict[str,
     inputs = network_inputs(window, settings)
     resampler, health = Resampler(rate_hz, settings.sample_rate_hz), HealthMonitor(settings, rate_hz)
     features, seconds = FeatureStream(settings, settings.sample_rate_hz), max(_SECONDS, round(hop_s))
+    patcher = DropoutPatcher(rate_hz)
     return {
         "resampling": median_s(lambda: resampler.push(raw)),
-        "sensor check": median_s(lambda: health.push(raw)),
+        "sensor check": median_s(lambda: health.push(patcher.push(raw)[0])),
         "filter bank": median_s(lambda: features.push(resampled)),
         "network inputs": median_s(lambda: network_inputs(window, settings)) / hop_s,
         "network": median_s(lambda: classifier.network(inputs)) / hop_s,

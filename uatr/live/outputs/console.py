@@ -37,5 +37,5 @@ def readable(line: StreamLine) -> str:
         what = "began" if line.state == "open" else f"lasted {line.end_s - line.start_s:.0f} s"
         return f"{when}  >>> passage {line.event} {what}: {printable(line.label)}, confidence {line.confidence:.2f}"
     if isinstance(line, GapLine):
-        return f"{when}  --- {line.end_s - line.start_s:.1f} s of audio lost: {line.reason}"
+        return f"{when}  --- {line.lost_s or line.end_s - line.start_s:.1f} s of audio lost: {line.reason}"
     return f"{when}  --- {line.problem or 'listening'}; {line.lost_s:.0f} s lost, {line.memory_mb:.0f} MB"
