@@ -33,10 +33,10 @@ def vessels(run):
 
 def test_class_folders_with_vessel_folders_name_the_vessels(data):
     write_files(
-        data / "download", ["Tug/Ana/1.wav", "Tug/Ana/2.WAV", "tug /Bo/1.flac", "Cargo/1/a.wav", "Cargo/2/a.wav"], 9
+        data / "download", ["Tug/Ana/1.wav", "Tug/Ana/2.WAV", "tug /Bo/1.flac", "Cargo/v1/a.wav", "Cargo/v2/a.wav"], 9
     )
     run = features(data)
-    assert vessels(run) == [("cargo", "cargo/1"), ("cargo", "cargo/2"), ("tug", "ana"), ("tug", "ana"), ("tug", "bo")]
+    assert vessels(run) == [("cargo", "cargo/v1"), ("cargo", "cargo/v2"), ("tug", "ana"), ("tug", "ana"), ("tug", "bo")]
     assert run.protocol([run.split]).title == "unseen vessels"
 
 

@@ -35,9 +35,13 @@ class Table:
     path: Path
     places: dict[str, int]
     lines: list[Line]
+    header: Sequence[str] = ()
 
     def __iter__(self) -> Iterator["Row"]:
         return (Row(self, number, cells) for number, cells in self.lines)
+
+    def column(self, place: int) -> Iterator[str]:
+        return (cells[place] for _, cells in self.lines if place < len(cells))
 
     @cached_property
     def has_decimal_commas(self) -> bool:
@@ -106,19 +110,22 @@ def read_table(path: Path, required: Columns, optional: Columns | None = None) -
     )
 
 
-def _table(path: Path, header: list[str], places: dict[str, int], lines: Iterator[Line]) -> Table:
-    for column, place in places.items():
+def _table(path: Path, header: list[str], places: dict[str, list[int]], lines: Iterator[Line]) -> Table:
+    # Tables pasted together repeat their header.
+    table = Table(path, {}, [(number, cells) for number, cells in lines if cells != header], header)
+    for column, candidates in places.items():
+        place = table.places[column] = next((one for one in candidates if any(table.column(one))), candidates[0])
         if sum(tidy(cell) == tidy(header[place]) for cell in header) > 1:
             raise UatrError(f"{path} has two {column} columns.", "Delete or rename one.")
-    # Tables pasted together repeat their header.
-    table = Table(path, places, [(number, cells) for number, cells in lines if cells != header])
     for row in table:
         if any(row.cells[len(header) :]):
             raise row.error("it has more cells than the header", "Put quotes round a cell that holds a comma.")
     return table
 
 
-def _places(header: list[str], wanted: Columns) -> dict[str, int]:
+def _places(header: list[str], wanted: Columns) -> dict[str, list[int]]:
+    """For each column, the places of the headings that it may have, the likeliest first."""
+
     def bare(heading: str) -> str:
         return re.sub(r"[\W_]", "", tidy(heading))
 
@@ -126,7 +133,7 @@ def _places(header: list[str], wanted: Columns) -> dict[str, int]:
     places = {}
     for column, others in wanted.items():
         if found := [headings.index(name) for name in map(bare, (column, *others)) if name in headings]:
-            places[column] = found[0]
+            places[column] = found
     return places
 
 

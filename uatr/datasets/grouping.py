@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from uatr.audio.stamps import start_time
+from uatr.datasets.dates import one_spelling
 from uatr.datasets.recordings import Recording
 
 # Two recordings of one class this close in time are taken to be one passage.
@@ -17,14 +18,19 @@ def with_units(recordings: list[Recording], no_vessel: Collection[str]) -> list[
 
     Background is grouped by day, and anything else by being adjacent in time. What has no time stands alone.
     """
+    groups = one_spelling(item.group for item in recordings if not item.group.isdecimal() or len(item.group) == 8)
+    recordings = [item._replace(group=groups.get(item.group, item.group)) for item in recordings]
+    stamps = {number: start_time(item.spans[0].path) for number, item in enumerate(recordings) if not item.unit}
+    days = {
+        number: recordings[number].day or (stamp.date().isoformat() if stamp else "")
+        for number, stamp in stamps.items()
+    }
+    spellings = one_spelling(days.values())
     grouped = list(recordings)
     timelines: dict[tuple[str, str], list[tuple[float, int]]] = defaultdict(list)
-    for number, item in enumerate(recordings):
-        if item.vessel or item.group:
-            continue
+    for number, stamp in stamps.items():
+        item, day = recordings[number], spellings[days[number]]
         span = item.spans[0]
-        stamp = start_time(span.path)
-        day = item.day or (stamp.date().isoformat() if stamp else "")
         if day and (item.label in no_vessel or not stamp):
             grouped[number] = item._replace(group=f"{item.label} on {day}")
         elif stamp:  # files that have a time share one timeline
@@ -41,5 +47,5 @@ def with_units(recordings: list[Recording], no_vessel: Collection[str]) -> list[
             grouped[number] = item._replace(group=group)
             if len(members) > 1:
                 gap_s = SELECTION_GAP_S if path else SESSION_GAP_S
-                reach_s = max(reach_s, begin_s + item.spans[0].length_s() + gap_s)
+                reach_s = max(reach_s, begin_s + sum(span.length_s() for span in item.spans) + gap_s)
     return grouped

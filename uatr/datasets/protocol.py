@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from uatr.base.storage import fingerprint
 from uatr.datasets.catalogue import Catalogue, Piece
 from uatr.datasets.checks import ENOUGH_VESSELS, Scanned, summarise
-from uatr.datasets.facts import AudioFacts
-from uatr.datasets.recordings import Recording
+from uatr.datasets.heard import LISTS_FILES, fingerprints, was_heard
 from uatr.datasets.settings import DataRecipe
 from uatr.datasets.splits import Split
+
+_FILES_UNCHECKED = "An earlier release's model does not list its files, so other stretches of them may be here."
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,10 @@ class EvaluationProtocol:
         return self.title + "".join(f" [{mark}]" for mark, applies in marks.items() if applies)
 
 
-def fingerprints(item: Recording, audio: AudioFacts) -> set[str]:
-    """Short digests of a recording's audio and of its vessel's name, by which a model knows them again."""
-    return {audio.digest[:12], *([fingerprint(item.vessel)[:12]] if item.vessel else [])}
-
-
 def training_fingerprints(catalogue: Catalogue, pieces: list[Piece]) -> set[str]:
     scanned = catalogue.scanned()
-    return {digest for number in {piece.recording for piece in pieces} for digest in fingerprints(*scanned[number])}
+    numbers = {piece.recording for piece in pieces}
+    return {LISTS_FILES}.union(*(fingerprints(*scanned[number]) for number in numbers))
 
 
 def protocol_for(
@@ -73,13 +69,17 @@ def protocol_for(
     else:
         title = "unseen vessels"
         explanation = f"The test rests on {count} vessels and background groups, none of which was learnt from."
+    if not shared and _lacks_files(learnt):
+        explanation += f" {_FILES_UNCHECKED}"
     return EvaluationProtocol(kind, title, explanation, by == "window" or bool(shared), *_support(tested), simulated)
 
 
 def protocol_for_other_set(tested: Scanned, learnt: Collection[str] | None, *, simulated: bool) -> EvaluationProtocol:
     """For a model that is scored on a data set of its own."""
     shared, count = _learnt_units(tested, learnt or ()), len({item.unit for item, _ in tested})
-    checked = "No audio and no vessel's name is one that the model learnt from."
+    checked = "No audio, no file and no vessel's name is one that the model learnt from."
+    if learnt and _lacks_files(learnt):
+        checked = f"No whole recording and no vessel's name is one that the model learnt from. {_FILES_UNCHECKED}"
     if learnt is None:
         checked = "The model learnt from too many recordings to list, so an overlap with them was not looked for."
     explanation = (
@@ -88,9 +88,13 @@ def protocol_for_other_set(tested: Scanned, learnt: Collection[str] | None, *, s
     return EvaluationProtocol("other set", "another data set", explanation, bool(shared), *_support(tested), simulated)
 
 
+def _lacks_files(learnt: Collection[str]) -> bool:
+    return bool(learnt) and LISTS_FILES not in learnt
+
+
 def _learnt_units(tested: Scanned, learnt: Collection[str]) -> set[str]:
     known = set(learnt)
-    return {item.unit for item, audio in tested if known and fingerprints(item, audio) & known}
+    return {item.unit for item, audio in tested if known and was_heard(item, audio, known)}
 
 
 def _overstated(shared: int, count: int) -> str:

@@ -37,3 +37,5 @@ class DataSet:
     recordings: list[Recording]
     warnings: list[str] = field(default_factory=list)
     simulated: bool = False
+    skipped: list[str] = field(default_factory=list)
+    """Why each recording of a kind that cannot be read is not among `recordings`."""

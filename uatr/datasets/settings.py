@@ -17,6 +17,7 @@ class DataSettings:
     drop: tuple[str, ...]
     subsets: tuple[str, ...]
     unlabelled: str
+    label_column: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "no_vessel", tuple(map(tidy, self.no_vessel)))

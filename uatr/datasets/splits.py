@@ -34,20 +34,19 @@ def units_of(catalogue: Catalogue, by: SplitKind) -> list[Unit]:
         return [[window] for window in catalogue.windows(sorted(firsts.values()))]
     joined = DisjointSet(range(len(catalogue.recordings)))
     first_with: dict[Hashable, int] = {}
-    reach: dict[str, tuple[float, int]] = {}
-    starts = [(item.spans[0].path, item.spans[0].start_s) for item in catalogue.recordings]
-    for number in sorted(range(len(starts)), key=starts.__getitem__):
-        item = catalogue.recordings[number]
-        span = item.spans[0]
-        ties = {"audio": catalogue.facts[number].digest}
+    for number, item in enumerate(catalogue.recordings):
+        ties = [("audio", catalogue.facts[number].digest)]
         if by == "vessel":
-            ties |= {"vessel": item.vessel, "group": item.group}
+            ties += [("vessel", item.vessel), ("group", item.group)]
         elif by == "recording":
-            ties["file"] = span.path
-        for kind, value in ties.items():
+            ties += [("file", span.path) for span in item.spans]
+        for kind, value in ties:
             if value:
                 joined.merge(number, first_with.setdefault((kind, value), number))
-        # Stretches of one file that overlap hold the same audio, too.
+    # Stretches of one file that overlap hold the same audio, too.
+    reach: dict[str, tuple[float, int]] = {}
+    spans = [(span, number) for number, item in enumerate(catalogue.recordings) for span in item.spans]
+    for span, number in sorted(spans, key=lambda pair: pair[0].start_s):
         reached_s, by_number = reach.get(span.path, (0.0, number))
         if span.start_s < reached_s:
             joined.merge(number, by_number)

@@ -51,7 +51,9 @@ def score_other_set(model: ModelFile, data: DataSet, output: Path, workers: Work
     for items, found in progress_bar("scoring", len(jobs), workers.completed(partial(_classify, model), jobs)):
         classified.update(zip(items, found, strict=True))
     usable, skipped = keep_usable(data.recordings, [classified[item].facts for item in data.recordings], card.front_end)
-    log_skipped(skipped, "`uatr inspect`")
+    log_skipped([*data.skipped, *skipped], "`uatr inspect`")
+    for warning in data.warnings:
+        log.warning("%s", warning)
     given: dict[str, Counter[str]] = defaultdict(Counter)
     for item, _ in usable:
         given[item.label].update(result.label for result in classified[item].windows)

@@ -71,7 +71,8 @@ def scan_set(data: DataSet, recipe: DataRecipe, workers: Workers) -> tuple[check
     found: dict[tuple[Span, ...], AudioFacts | str] = {}
     for batch, results in progress_bar("reading", len(jobs), workers.completed(scan_all, jobs)):
         found.update(zip(batch, results, strict=True))
-    return keep_usable(data.recordings, [found[item.spans] for item in data.recordings], recipe.front_end)
+    usable, skipped = keep_usable(data.recordings, [found[item.spans] for item in data.recordings], recipe.front_end)
+    return usable, [*data.skipped, *skipped]
 
 
 def prepare(listing: Listing, folder: Path, recipe: DataRecipe, workers: Workers, *, warn: bool = True) -> Prepared:
@@ -80,6 +81,7 @@ def prepare(listing: Listing, folder: Path, recipe: DataRecipe, workers: Workers
     wanted = {key: item.spans for key, item in zip(listing.keys, items, strict=True)}
     stored, failures, computed = extract(folder, wanted, settings, workers)
     usable, skipped = keep_usable(items, [failures.get(key) or stored[key].audio for key in listing.keys], settings)
+    skipped = [*listing.data.skipped, *skipped]
     key_of = dict(zip(items, listing.keys, strict=True))
     keys = [key_of[item] for item, _ in usable]
     log_skipped(skipped, "`uatr inspect`")

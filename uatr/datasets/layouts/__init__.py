@@ -7,8 +7,9 @@ from pathlib import Path
 from uatr.audio.files import is_audio
 from uatr.base.errors import UatrError
 from uatr.base.labels import RESERVED, tidy
+from uatr.datasets.checks import some
 from uatr.datasets.grouping import with_units
-from uatr.datasets.layouts import annotations, deepship, folders, manifest, shipsear, uniqueship, vtuad
+from uatr.datasets.layouts import annotations, deepship, folder_names, folders, manifest, shipsear, uniqueship, vtuad
 from uatr.datasets.layouts.source import Source
 from uatr.datasets.recordings import DataSet, Recording
 from uatr.datasets.settings import DataSettings
@@ -32,12 +33,23 @@ def find_recordings(
         raise UatrError(f"{path} is one recording, not a data set.", _REMEDY)
     path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
     source = Source(
-        path if path.is_dir() else path.parent, tidy(settings.unlabelled), keep_clips, ignore and ignore.resolve()
+        root=path if path.is_dir() else path.parent,
+        unlabelled=tidy(settings.unlabelled),
+        keep_clips=keep_clips,
+        ignore=ignore and ignore.resolve(),
+        channel=channel,
+        label_column=settings.label_column,
+        no_vessel=settings.no_vessel,
     )
     data = _recognise(source) if path.is_dir() else manifest.read(source, path)
+    unread = source.unread() if path.is_dir() else []
     if data is None or not data.recordings:
-        raise UatrError(f"No labelled audio was found in {path}.", _REMEDY)
-    selected = [item.on_channel(channel) for item in _selected(data, settings)]
+        causes = [f"No labelled audio was found in {path}.", *(data.warnings if data else []), *unread[:1]]
+        raise UatrError(" ".join(causes), _REMEDY)
+    data.skipped = unread
+    selected = _selected(data, settings)
+    if channel != 1:  # otherwise a table may have named the channels
+        selected = [item.on_channel(channel) for item in selected]
     data.recordings = with_units(selected, settings.no_vessel)
     return data
 
@@ -47,9 +59,25 @@ def _recognise(source: Source) -> DataSet | None:
     tops = {name.partition("/")[0] for name in source.files}
     if len(tops) == 1 and (inner := source.root / tops.pop()).is_dir():
         wrapped = _recognise(dataclasses.replace(source, root=inner))
-        if wrapped and len({item.label for item in wrapped.recordings}) > 1:
+        if wrapped and _holds_classes(inner.name, wrapped):
             return wrapped
     return next(filter(None, (layout.find(source) for layout in _LAYOUTS)), None)
+
+
+def _holds_classes(folder: str, data: DataSet) -> bool:
+    """Whether a lone `folder` holds the set `data`, as `download/tug` does, or is one class, as in `tug/ana`."""
+    labels = sorted({item.label for item in data.recordings})
+    if len(labels) < 2:
+        return False
+    if data.layout != folders.LAYOUT or any(map(folder_names.is_usual_class, labels)):
+        return True
+    if folder_names.is_usual_class(folder) or all(map(folder_names.is_date, labels)):
+        return False
+    data.warnings.append(
+        f"The folders in {folder} are taken as classes: {some(labels)}. "
+        f"If they are vessels of the class {folder}, put another class beside it."
+    )
+    return True
 
 
 def _selected(data: DataSet, settings: DataSettings) -> list[Recording]:

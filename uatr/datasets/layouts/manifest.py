@@ -6,7 +6,9 @@ from pathlib import Path
 from uatr.audio.spans import Span
 from uatr.base.errors import UatrError
 from uatr.base.labels import SOURCES_TABLE, tidy
-from uatr.base.tables import MissingColumn, Row, read_table
+from uatr.base.tables import MissingColumn, Row, Table, read_table
+from uatr.datasets.checks import some
+from uatr.datasets.joining import joined, uncontested
 from uatr.datasets.layouts.source import PARTITION_NAMES, Source, day_of, identity
 from uatr.datasets.recordings import DataSet, Recording
 
@@ -42,9 +44,17 @@ def find(source: Source) -> DataSet | None:
 
 
 def read(source: Source, path: Path) -> DataSet:
-    table = read_table(path, REQUIRED, OPTIONAL)
+    table = _with_named_class(source, path) if source.label_column else read_table(path, REQUIRED, OPTIONAL)
     simulated = any(tidy(row["simulated"]) in ("yes", "true", "1") for row in table)
-    return DataSet("manifest", [recording(source, row) for row in table], simulated=simulated)
+    recordings, contested = uncontested([recording(source, row) for row in table])
+    warnings = [f"Time that rows give to two classes is left out of {some(contested)}."] if contested else []
+    return DataSet("manifest", joined(recordings), warnings, simulated=simulated)
+
+
+def _with_named_class(source: Source, path: Path) -> Table:
+    table = read_table(path, {"path": REQUIRED["path"], source.label_column: ()}, OPTIONAL)
+    table.places["label"] = table.places[source.label_column]
+    return table
 
 
 def recording(source: Source, row: Row, *, partition: str = "", subset: str = "") -> Recording:

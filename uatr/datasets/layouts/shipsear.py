@@ -18,6 +18,8 @@ _CLASSES = {
     "liner": ("liner", "roro"),
     "background": ("ambient", "background", "noise"),
 }
+# Recordings 93 to 96 are trials of the dredger of recording 80, under another name.
+_DREDGER = ("80", "93", "94", "95", "96")
 
 
 def find(source: Source) -> DataSet | None:
@@ -37,7 +39,8 @@ def find(source: Source) -> DataSet | None:
         kind = re.sub(r"\W", "", tidy(row.required("type")))
         label = next((name for name, words in _CLASSES.items() if any(word in kind for word in words)), row["type"])
         # "Mar de Onza leaving" is the vessel "Mar de Onza".
-        own = _vessel(row["name"])
+        named_by = next(rows[other] for other in _DREDGER if other in rows) if number in _DREDGER else row
+        own = _vessel(named_by["name"])
         vessel = min((name for name in names if f"{own} ".startswith(f"{name} ")), key=len, default="")
         spans = (Span(f"{source.root}/{files[number]}"),)
         vessel = "" if label == "background" else vessel

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from uatr.audio.files import is_audio, visible_files
+from uatr.audio.files import is_audio, unread_cause, visible_files
 from uatr.base.labels import tidy
 from uatr.base.tables import Row
 
@@ -30,6 +30,9 @@ class Source:
     keep_clips: bool = False
     """Whether the set's own split is wanted, even where that means not joining its clips."""
     ignore: Path | None = None
+    channel: int = 1
+    label_column: str = ""
+    no_vessel: tuple[str, ...] = ()
 
     @cached_property
     def files(self) -> list[str]:
@@ -39,6 +42,12 @@ class Source:
     @cached_property
     def audio(self) -> list[str]:
         return [name for name in self.files if is_audio(name)]
+
+    def unread(self) -> list[str]:
+        """Why each recording of a kind that cannot be read is skipped, unless it lies beside its conversion."""
+        causes = {name: cause for name in self.files if (cause := unread_cause(name))}
+        converted = {name.rpartition(".")[0] for name in self.audio} if causes else set()
+        return [cause for name, cause in causes.items() if name.rpartition(".")[0] not in converted]
 
     def named(self, pattern: str) -> list[Path]:
         """The files whose relative path matches `pattern` in any letter case."""
@@ -96,6 +105,6 @@ def identity(text: str) -> str:
 
 
 def day_of(text: str) -> str:
-    """A date cell without its time, as a key that is equal for equal days."""
+    """A date cell without its time, and with dashes if it was all digits."""
     day = identity(re.split(r"[ T]\d\d?:", text)[0])
     return f"{day[:4]}-{day[4:6]}-{day[6:8]}" if re.fullmatch(r"\d{8}(t.*)?", day) else day

@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from uatr.audio.spans import Span
+from uatr.base.errors import UatrError
 from uatr.base.tables import MissingColumn, Row, read_table, read_text
 from uatr.datasets.facts import AudioFacts, scan_all
 from uatr.datasets.layouts import manifest
@@ -14,6 +15,9 @@ from uatr.datasets.layouts.source import PARTITION_NAMES, Source, day_of, identi
 from uatr.datasets.recordings import DataSet, Recording
 
 _SCENARIOS = {"2000": "S1", "3000": "S2", "4000": "S3"}
+_SCENARIO = re.compile(r"inclusion_(\d+)_exclusion_\d+")
+_SIDE = "|".join(PARTITION_NAMES)
+_TABLE = rf"(.*/)?(metadata|(metadata[-_ ])?({_SIDE})|({_SIDE})[-_ ]metadata)\.csv"
 _REQUIRED = {"label": (), "vessel": ("mmsi",), "class_code": (), "date": ()}
 # The water columns are means over a recording, which tells one passage of a vessel from another that day.
 _RECORDING_COLUMNS = ("class_code", "duration_sec", "t1", "c1", "p1", "sal", "sv")
@@ -23,22 +27,29 @@ _OPTIONAL = dict.fromkeys(("path", "sub_init", "file_index", *_RECORDING_COLUMNS
 def find(source: Source) -> DataSet | None:
     whole: list[Recording] = []
     clips: dict[tuple[str, ...], list[tuple[int, Recording]]] = defaultdict(list)
-    for path in source.named(r"(.*/)?metadata\.csv"):
+    for path in source.named(_TABLE):
         try:
             table = read_table(path, _REQUIRED, _OPTIONAL)
         except MissingColumn:
             if re.search("class_code|sub_init", read_text(path)):  # VTUAD's, but damaged
                 raise
             continue
-        partition = PARTITION_NAMES.get(path.parent.name.lower(), "")
-        subset = _subset(path.parent.parent if partition else path.parent)
+        is_in_side = path.parent.name.lower() in PARTITION_NAMES
+        side = path.parent.name if is_in_side else re.sub(r"[-_ ]?metadata[-_ ]?", "", path.stem.lower())
+        partition = PARTITION_NAMES.get(side.lower(), "")
+        subset = _subset(path.parent.parent if is_in_side else path.parent)
+        clip_folder = f"{side}/audio" if side and not is_in_side else "audio"
         if not {"file_index", "sub_init"} <= table.places.keys():
             whole += [manifest.recording(source, row, partition=partition, subset=subset) for row in table]
             continue
         for row in table:
-            clip = _clip(source, row, partition, subset)
+            clip = _clip(source, row, clip_folder, partition, subset)
             key = (subset, clip.label, clip.vessel, row["date"], *(_number(row[name]) for name in _RECORDING_COLUMNS))
             clips[key].append((round(row.seconds("sub_init")), clip))
+    if not (clips or whole or source.named(r"[^/]*\.(csv|tsv|xlsx)")) and source.named(rf"{_SCENARIO.pattern}/.*"):
+        raise UatrError(
+            f"{source.root} looks like VTUAD, but its tables are missing.", "Put each metadata.csv back in its folder."
+        )
     if not clips:
         return DataSet("VTUAD", whole) if whole else None
     if source.keep_clips:
@@ -65,7 +76,7 @@ def find(source: Source) -> DataSet | None:
 
 
 def _subset(scenario: Path) -> str:
-    match = re.fullmatch(r"inclusion_(\d+)_exclusion_\d+", scenario.name.lower())
+    match = _SCENARIO.fullmatch(scenario.name.lower())
     return _SCENARIOS.get(match[1] if match else "", scenario.name)
 
 
@@ -76,9 +87,9 @@ def _number(cell: str) -> str:
         return cell
 
 
-def _clip(source: Source, row: Row, partition: str, subset: str) -> Recording:
+def _clip(source: Source, row: Row, folder: str, partition: str, subset: str) -> Recording:
     label = row.required("label")
-    path = source.locate(f"audio/{label}/{round(row.seconds('file_index'))}.wav", row)
+    path = source.locate(f"{folder}/{label}/{round(row.seconds('file_index'))}.wav", row)
     return Recording(
         source.relative(path),
         (Span(path),),
