@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from datetime import UTC, datetime
 
-from uatr.audio.stamps import start_time
+from uatr.audio.times import date_files
 from uatr.datasets.dates import one_spelling
 from uatr.datasets.recordings import Recording
 
@@ -20,9 +21,11 @@ def with_units(recordings: list[Recording], no_vessel: Collection[str]) -> list[
     """
     groups = one_spelling(item.group for item in recordings if not item.group.isdecimal() or len(item.group) == 8)
     recordings = [item._replace(group=groups.get(item.group, item.group)) for item in recordings]
-    stamps = {number: start_time(item.spans[0].path) for number, item in enumerate(recordings) if not item.unit}
+    paths = {number: item.spans[0].path for number, item in enumerate(recordings) if not item.unit}
+    times = date_files(sorted(set(paths.values())), UTC)
+    stamps = {number: times[path].start_unix_s for number, path in paths.items()}
     days = {
-        number: recordings[number].day or (stamp.date().isoformat() if stamp else "")
+        number: recordings[number].day or (datetime.fromtimestamp(stamp, UTC).date().isoformat() if stamp else "")
         for number, stamp in stamps.items()
     }
     spellings = one_spelling(days.values())
@@ -34,7 +37,7 @@ def with_units(recordings: list[Recording], no_vessel: Collection[str]) -> list[
         if day and (item.label in no_vessel or not stamp):
             grouped[number] = item._replace(group=f"{item.label} on {day}")
         elif stamp:  # files that have a time share one timeline
-            timelines[item.label, ""].append((stamp.timestamp() + span.start_s, number))
+            timelines[item.label, ""].append((stamp + span.start_s, number))
         else:
             timelines[item.label, span.path].append((span.start_s, number))
 

@@ -3,11 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
+from datetime import UTC
 from pathlib import Path
 
 from uatr.audio.files import AudioFile
 from uatr.audio.spans import Span
-from uatr.audio.stamps import start_time, without_time
+from uatr.audio.times import FileTime, date_files
 from uatr.base.errors import UatrError
 from uatr.base.labels import tidy
 from uatr.datasets.recordings import Recording
@@ -26,23 +27,23 @@ def joined(recordings: list[Recording], next_file: Mapping[str, str] | None = No
     next_file = next_file or {}
     runs: list[list[Recording]] = []
     latest: dict[object, list[Recording]] = {}
-    for item in sorted(dict.fromkeys(recordings), key=_place_in_time):
+    times = date_files(sorted({item.spans[0].path for item in recordings}), UTC)
+
+    def place_in_time(item: Recording) -> tuple[float, str, float]:
         span = item.spans[0]
-        recorder = without_time(span.path) if start_time(span.path) else None
+        return times[span.path].start_unix_s or 0.0, span.path, span.start_s
+
+    for item in sorted(dict.fromkeys(recordings), key=place_in_time):
+        span = item.spans[0]
+        recorder = times[span.path].recorder if times[span.path].start_unix_s else None
         alike = (tidy(item.label), item.vessel, item.group, item.subset, item.partition, span.channel, recorder)
         run = latest.get(alike)
-        if run and _continues(run[-1].spans[0], span, next_file):
+        if run and _continues(run[-1].spans[0], span, times, next_file):
             run.append(item)
         else:
             latest[alike] = [item]
             runs.append(latest[alike])
     return [run[0]._replace(spans=_spans_of(run)) for run in runs]
-
-
-def _place_in_time(item: Recording) -> tuple[float, str, float]:
-    span = item.spans[0]
-    start = start_time(span.path)
-    return start.timestamp() if start else 0.0, span.path, span.start_s
 
 
 def _spans_of(run: list[Recording]) -> tuple[Span, ...]:
@@ -55,11 +56,11 @@ def _spans_of(run: list[Recording]) -> tuple[Span, ...]:
     return tuple(spans)
 
 
-def _continues(before: Span, after: Span, next_file: Mapping[str, str]) -> bool:
+def _continues(before: Span, after: Span, times: Mapping[str, FileTime], next_file: Mapping[str, str]) -> bool:
     if before.path == after.path:
         return before.end_s == after.start_s
-    before_start, after_start = start_time(before.path), start_time(after.path)
-    step_s = (after_start - before_start).total_seconds() if before_start and after_start else None
+    before_start, after_start = times[before.path].start_unix_s, times[after.path].start_unix_s
+    step_s = after_start - before_start if before_start and after_start else None
     if after.start_s or (step_s is None and next_file.get(before.path) != after.path):
         return False
     try:

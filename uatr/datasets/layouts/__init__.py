@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from uatr.audio.files import is_audio
+from uatr.audio.times import is_date_folder
 from uatr.base.errors import UatrError
 from uatr.base.labels import RESERVED, tidy
 from uatr.datasets.checks import some
@@ -71,7 +72,7 @@ def _holds_classes(folder: str, data: DataSet) -> bool:
         return False
     if data.layout != folders.LAYOUT or any(map(folder_names.is_usual_class, labels)):
         return True
-    if folder_names.is_usual_class(folder) or all(map(folder_names.is_date, labels)):
+    if folder_names.is_usual_class(folder) or all(map(is_date_folder, labels)):
         return False
     data.warnings.append(
         f"The folders in {folder} are taken as classes: {some(labels)}. "

@@ -2,17 +2,11 @@
 
 import re
 
+from uatr.audio.times import is_date_folder
 from uatr.base.labels import tidy
 
 _WRAPPERS = {"audio", "wav", "wavs", "flac", "mp3", "clips", "data", "recordings", "files", "raw", "processed"}
-_MONTH = (
-    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t(ember)?)?|oct(ober)?|(nov|dec)(ember)?)"
-)
 _MARK = r"[-_., ]*"
-_DATE = re.compile(
-    rf"(19|20)\d\d({_MARK}[01]?\d({_MARK}[0-3]?\d)?)?|\d\d?[-_. ]\d\d?([-_. ](19|20)?\d\d)?|\d\d[01]\d[0-3]\d"
-    rf"|(\d{{1,4}}(st|nd|rd|th)?{_MARK})?{_MONTH}({_MARK}\d{{1,4}}(st|nd|rd|th)?){{0,2}}"
-)
 _HOLDS_DATE = re.compile(r"(?<!\d)(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d(?!\d)")
 # The channels of one recorder hear the same passage, so these must not even tell groups apart.
 _CHANNEL = re.compile(rf"(ch|chan|channel|hyd|hydrophone|mic|h){_MARK}(\d+|[a-z](?<=[-_. ].))|left|right|mono|stereo")
@@ -23,11 +17,11 @@ _SORTING = (
 )
 _PLACES = (
     "harbou?r|port|bay|pier|dock|inshore|offshore|north|south|east|west|near|far|deep|shallow|"
-    "spring|summer|autumn|fall|winter|morning|afternoon|evening|(mon|tues|wednes|thurs|fri|satur|sun)day|"
+    "spring|summer|autumn|fall|winter|morning|afternoon|evening|"
     "misc|others?|unsorted|mixed|various|extra|new folder"
 )
 _SORTS_FILES = re.compile(
-    rf"\d{{1,6}}|[a-z]{{1,2}}{_MARK}\d{{1,4}}|q[1-4]{_MARK}\d+|\d{{4}}{_MARK}q[1-4]"
+    rf"\d{{1,6}}|[a-z]{{1,2}}{_MARK}\d{{1,4}}|q[1-4]{_MARK}\d+"
     rf"|({_SORTING}|{_PLACES})({_MARK}\d.*|[-_. ][a-z]{{1,2}}\d*)?|(site|stn|station)[a-z]\d*"
     r"|(.*[-_ ])?(site|station|deployment|mooring)([-_ \d].*)?"
 )
@@ -48,10 +42,6 @@ def is_channel(folder: str) -> bool:
     return bool(_CHANNEL.fullmatch(tidy(folder)))
 
 
-def is_date(folder: str) -> bool:
-    return bool(_DATE.fullmatch(tidy(folder)))
-
-
 def is_numbered_vessel(folder: str) -> bool:
     return bool(_NUMBERED_VESSEL.fullmatch(tidy(folder)))
 
@@ -61,7 +51,7 @@ def sorts_files(folder: str) -> bool:
     name = tidy(folder)
     if is_numbered_vessel(name):
         return False
-    return is_date(name) or bool(_HOLDS_DATE.search(name) or _SORTS_FILES.fullmatch(name))
+    return is_date_folder(name) or bool(_HOLDS_DATE.search(name) or _SORTS_FILES.fullmatch(name))
 
 
 def is_usual_class(folder: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 
 from uatr.audio.spans import Span
+from uatr.audio.times import is_date_folder
 from uatr.base.labels import tidy
 from uatr.datasets.layouts import folder_names
 from uatr.datasets.layouts.source import PARTITION_NAMES, Source, day_of, identity
@@ -11,6 +12,7 @@ from uatr.datasets.recordings import DataSet, Recording
 
 LAYOUT = "class folders"
 _MMSI = re.compile(r"\d{7,9}")
+_YEAR_OR_MONTH = re.compile(r"(19|20)\d\d([-_.][01]\d)?")
 _NESTED_DAY = re.compile(r"(?:^|/)((?:19|20)\d\d[-_./]?(?:\d\d?|[a-z]{3,9})/\d\d?)(?:/|$)", re.IGNORECASE)
 
 
@@ -52,7 +54,7 @@ def _described(folders: list[str], *, is_split: bool) -> Recording | None:
     if folder_names.is_numbered_vessel(vessel):
         vessel = f"{tidy(label)}/{vessel}"
     day, group = _day(below), ""
-    places = [identity(part) for part in below if not folder_names.is_date(part)]
+    places = [identity(part) for part in below if not _YEAR_OR_MONTH.fullmatch(part)]
     if not (names or day) and any(places):
         group = f"{tidy(label)}/{places[0]}"
     return Recording("", (), label, vessel=vessel, group=group, partition=partition, day=day)
@@ -61,7 +63,11 @@ def _described(folders: list[str], *, is_split: bool) -> Recording | None:
 def _day(folders: list[str]) -> str:
     if nested := _NESTED_DAY.search("/".join(folders)):
         return day_of(nested[1])
-    return next((day_of(part) for part in folders if folder_names.is_date(part) and len(part) >= 6), "")
+    return next((day_of(part) for part in folders if _is_day(part)), "")
+
+
+def _is_day(folder: str) -> bool:
+    return is_date_folder(folder) and len(folder) >= len("240501") and not _YEAR_OR_MONTH.fullmatch(folder)
 
 
 def _without_shared_names(recordings: list[Recording], source: Source) -> list[Recording]:
