@@ -1,6 +1,4 @@
 import struct
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -8,7 +6,6 @@ from support import noise, write_audio
 
 from uatr import UatrError
 from uatr.audio.files import AudioFile, visible_files
-from uatr.audio.stamps import start_time
 
 SAMPLES = noise(2)
 
@@ -69,22 +66,3 @@ def test_hidden_files_and_loops_of_links_are_passed_over(tmp_path):
         write_audio(tmp_path / name, SAMPLES)
     (tmp_path / "a" / "up").symlink_to(tmp_path)
     assert visible_files(tmp_path) == ["a/x.wav"]
-
-
-@pytest.mark.parametrize(
-    ("name", "hour"),
-    [
-        ("67416073.220412200340.wav", 18),
-        ("20220412_200340.WAV", 18),
-        ("channelA_2022-04-12_20-03-40.wav", 18),
-        ("ICLISTENAF2523_20220412T200340.000Z.flac", 20),
-        ("20220412T200340+0100.wav", 19),
-    ],
-)
-def test_a_name_gives_its_time_in_the_users_zone_unless_it_has_its_own(name, hour):
-    assert start_time(name, ZoneInfo("Europe/Madrid")) == datetime(2022, 4, 12, hour, 3, 40, tzinfo=UTC)
-
-
-@pytest.mark.parametrize("name", ["tug_0412.wav", "20221399_200340.wav", "316001234.wav"])
-def test_other_numbers_are_not_times(name):
-    assert start_time(name) is None

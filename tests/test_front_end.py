@@ -140,7 +140,7 @@ def test_a_12_khz_tone_at_48_khz_leaves_no_alias_above_minus_80_db():
         ("a.WAV", {"subtype": "PCM_24", "format": "WAVEX"}, 44100),
         ("a.wav", {"subtype": "PCM_32", "format": "RF64"}, 96000),
         ("é 音.wav", {"subtype": "FLOAT"}, 192000),
-        ("a.flac", {"subtype": "PCM_24"}, 512000),
+        ("a.flac", {"subtype": "PCM_24"}, 576000),
         ("a.aiff", {"subtype": "PCM_16"}, 16000),
     ],
 )

@@ -4,23 +4,32 @@ import logging
 import os
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path, PurePath
-from typing import Literal, Self
+from typing import Self
 
-import soundfile
-
+from uatr.audio.decoders.base import DecodeError
+from uatr.audio.decoders.choice import open_decoder
 from uatr.audio.resample import check_rate
-from uatr.audio.riff import open_understated
 from uatr.audio.samples import as_samples
 from uatr.base.arrays import Floats
 from uatr.base.errors import UatrError
 
 log = logging.getLogger(__name__)
 
+_PYAV_SUFFIXES = (
+    *(".aac", ".ac3", ".amr", ".ape", ".dsf", ".dts", ".eac3", ".m4a", ".m4b", ".mka", ".mp2", ".mpc", ".shn"),
+    *(".tak", ".tta", ".weba", ".wma", ".wv"),
+    *(".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf"),
+    *(".ts", ".webm", ".wmv"),
+)
 SUFFIXES = (
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc"),
-    *(".mp3", ".ogg", ".oga", ".opus", ".au", ".caf"),
+    *(".mp3", ".ogg", ".oga", ".opus", ".au", ".snd", ".caf", ".sph", ".voc"),
+    *_PYAV_SUFFIXES,
 )
+_NOT_READ = "is in a format that uatr cannot read"
 _MAKERS_SOFTWARE = "Convert it to WAV with the recorder's own software"
 _CONVERSIONS = {
     ".sud": "Convert it to WAV with SoundTrap Host, or with PAMGuard",
@@ -31,7 +40,6 @@ _CONVERSIONS = {
     **dict.fromkeys((".m3u", ".m3u8"), "It is a playlist, so name the audio files that it lists"),
     **dict.fromkeys((".dat", ".dtg", ".x3", ".x3a", ".vdat", ".tdms"), _MAKERS_SOFTWARE),
 }
-_BLOCK_SAMPLES = 1 << 18
 
 
 def _warn(cause: str) -> None:
@@ -83,11 +91,11 @@ def is_audio(name: str) -> bool:
 def unread_cause(name: str) -> str | None:
     """Why a recording of this kind is not read, and how to convert it. None for any other file."""
     conversion = _CONVERSIONS.get(PurePath(name).suffix.lower())
-    return conversion and f"{name} is in a format that uatr cannot read. {conversion}."
+    return conversion and f"{name} {_NOT_READ}. {conversion}."
 
 
 class AudioFile:
-    """One channel of a file. `channel` counts from 1.
+    """One channel of a file. `channel` counts from 1, and `seconds` is the true length, whatever the header says.
 
     >>> with AudioFile(path) as audio:
     ...     for samples in audio.blocks():
@@ -97,56 +105,66 @@ class AudioFile:
     def __init__(self, path: Path, *, channel: int = 1) -> None:
         self.path = path
         self._channel = channel
-        self.problem = ""  # damage that was read past
-        try:
-            if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
-                raise UatrError(f"{path} is not a plain file.", "Name a WAV or FLAC file.")
-            # As bytes, so that a name that is not valid UTF-8 still opens.
-            self._file = open_understated(path) or soundfile.SoundFile(os.fsencode(path))
-        except OSError as error:
-            raise UatrError(f"{path} cannot be opened: {error.strerror}.", "Check the path.") from None
-        except soundfile.LibsndfileError as error:
-            raise self._unreadable(error) from None
-        except (OverflowError, TypeError, ValueError):  # how soundfile refuses a layout before libsndfile sees it
-            raise UatrError(f"{path} has no valid header.", "Replace it with a whole WAV or FLAC file.") from None
-        self.rate_hz: int = self._file.samplerate
-        check_rate(self.rate_hz, str(path))
-        self.seconds: float = self._file.frames / self.rate_hz
-        if not 1 <= channel <= self._file.channels:
-            raise UatrError(f"{path} has no channel {channel}.", f"Choose a --channel from 1 to {self._file.channels}.")
+        with ExitStack() as opened:
+            try:
+                if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
+                    raise UatrError(f"{path} is not a plain file.", "Name a WAV or FLAC file.")
+                self._decoder = open_decoder(opened.enter_context(path.open("rb")), os.fsencode(path))
+            except OSError as error:
+                raise UatrError(f"{path} cannot be opened: {error.strerror}.", "Check the path.") from None
+            except DecodeError as error:
+                raise self._unreadable(error) from None
+            opened.callback(self._decoder.close)
+            self.rate_hz: int = self._decoder.rate_hz
+            check_rate(self.rate_hz, str(path))
+            channels = self._decoder.channels
+            if not 1 <= channel <= channels:
+                raise UatrError(f"{path} has no channel {channel}.", f"Choose a --channel from 1 to {channels}.")
+            self._opened = opened.pop_all()
+        self.seconds: float = self._decoder.frames / self.rate_hz
+        self.position_s = 0.0  # how far it has been read
+
+    @property
+    def problem(self) -> str:
+        """A sentence on any audio that is lost from the file. It is empty for a sound one."""
+        damage = self._decoder.damage
+        return damage and f"{self.path} is damaged: {damage}. Its {self.seconds:.1f} s of audio are used."
 
     def blocks(self, start_s: float = 0.0, end_s: float | None = None) -> Iterator[Floats]:
         """Samples scaled to ±1, in blocks of bounded size."""
-        file, start = self._file, round(start_s * self.rate_hz)
-        left = min(file.frames, file.frames if end_s is None else round(end_s * self.rate_hz)) - start
-        # libsndfile hands 16-bit samples over as they are, but is slow to scale them.
-        dtype: Literal["int16", "float32"] = "int16" if file.subtype == "PCM_16" else "float32"
+        frames, position = self._decoder.frames, round(start_s * self.rate_hz)
+        stop = frames if end_s is None else min(frames, round(end_s * self.rate_hz))
+        if position >= stop:
+            return
+        known_problem = self.problem
         try:
-            if start and left > 0:
-                file.seek(start)
-            while left > 0:
-                block = file.read(min(left, _BLOCK_SAMPLES // file.channels), dtype, always_2d=True)
-                if not len(block):  # a compressed file's length is an estimate
-                    return
-                left -= len(block)
-                yield as_samples(block[:, self._channel - 1], str(self.path))
-        except soundfile.LibsndfileError as error:
+            for block in self._decoder.read(position, stop, self._channel - 1):
+                position += len(block)
+                self.position_s = position / self.rate_hz
+                yield as_samples(block, str(self.path))
+        except (DecodeError, OSError) as error:
             raise self._unreadable(error) from None
+        if self.problem and (stop == frames or not known_problem):  # once, for a file that is read in parts
+            log.warning("%s", self.problem)
 
-    @property
-    def position_s(self) -> float:
-        """How far it has been read. At the end this is its length, of which `seconds` may be an estimate."""
-        return self._file.tell() / self.rate_hz
-
-    def _unreadable(self, error: soundfile.LibsndfileError) -> UatrError:
-        cause = f"cannot be read as audio: {error.error_string}" if self.path.stat().st_size else "is empty"
-        return UatrError(f"{self.path} {cause.rstrip('.')}.", "Replace it with a whole WAV or FLAC file.")
+    def _unreadable(self, error: Exception) -> UatrError:
+        remedy = "Replace it with a whole WAV or FLAC file."
+        if size_and_time(self.path)[0] == 0:
+            return UatrError(f"{self.path} is empty.", remedy)
+        if conversion := _CONVERSIONS.get(self.path.suffix.lower()):
+            return UatrError(f"{self.path} {_NOT_READ}.", f"{conversion}.")
+        if self.path.suffix.lower() in _PYAV_SUFFIXES and not find_spec("av"):
+            return UatrError(
+                f"{self.path} needs PyAV, which is not installed.",
+                "Run `pip install av`, or on 32-bit ARM convert the file: ffmpeg -i FILE out.flac",
+            )
+        return UatrError(f"{self.path} cannot be read as audio: {str(error).rstrip('.')}.", remedy)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._file.close()
+        self._opened.close()
 
 
 def seconds_of(path: Path | str) -> float:
