@@ -42,6 +42,15 @@ def test_a_size_that_wrapped_at_4_gib_is_read_to_the_real_end(tmp_path):
         np.testing.assert_array_equal(np.concatenate(list(audio.blocks(audio.seconds - 2))), whole)
 
 
+def test_samples_that_look_like_a_chunk_do_not_end_a_stale_file(tmp_path):
+    path = write_audio(tmp_path / "a.wav", SAMPLES)
+    with path.open("ab") as file:
+        file.write(b"k7#Q" + struct.pack("<I", 50_000_000))
+        file.truncate(44 + 96_000_000)
+    with AudioFile(path) as audio:
+        assert audio.seconds == 3000
+
+
 def test_chunks_after_the_samples_are_not_heard(tmp_path):
     path = write_audio(tmp_path / "a.wav", SAMPLES)
     path.write_bytes(path.read_bytes() + b"guan" + struct.pack("<I", 5000) + b"x" * 5000)

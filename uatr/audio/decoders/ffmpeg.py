@@ -80,7 +80,7 @@ class FfmpegDecoder(Decoder):
         try:
             for packet in container.demux(container.streams.audio[0]):
                 try:
-                    yield from packet.decode()  # type: ignore[misc]
+                    yield from packet.decode()
                 except av.FFmpegError:
                     self.damage = "part of it cannot be decoded"
         except av.InvalidDataError:
@@ -99,7 +99,7 @@ class FfmpegDecoder(Decoder):
             for frame in self._frames(container):
                 if (frame.sample_rate, frame.layout.nb_channels) != (self.rate_hz, self.channels):
                     raise DecodeError("its rate or its number of channels changes partway")
-                if frame.pts is not None:
+                if frame.pts is not None and frame.time is not None:
                     if self._can_seek:
                         position = frame.pts
                     elif due_s is not None and abs(frame.time - due_s) > _JUMP_S:
@@ -132,8 +132,5 @@ class FfmpegDecoder(Decoder):
 
 
 def _channel(frame: av.AudioFrame, channel: int) -> np.ndarray:
-    dtype = av.audio.frame.format_dtypes[frame.format.name]
-    if frame.format.is_planar:
-        return np.frombuffer(frame.planes[channel], dtype, frame.samples)
-    channels = frame.layout.nb_channels
-    return np.frombuffer(frame.planes[0], dtype, frame.samples * channels)[channel::channels]
+    samples = frame.to_ndarray()
+    return samples[channel] if frame.format.is_planar else samples[0, channel :: frame.layout.nb_channels]

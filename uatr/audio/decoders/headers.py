@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, Literal, NamedTuple
 
 _WRAP = 1 << 32
+_LARGE_CHUNK = 1 << 24
 _EXTENSIBLE = 0xFFFE
 _PLACEHOLDER_SIZES = (0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF)  # from programs that write to a pipe
 # libsndfile's names, by the WAV format tag and the bytes in a sample.
@@ -138,7 +139,10 @@ def _real_size(file: BinaryIO, chunks: _Chunks, start: int, declared: int) -> in
             return size
         name, next_size = chunks.header.unpack_from(after)
         is_named = chunks is _W64 or all(32 <= letter < 127 for letter in name)  # W64 names are GUIDs
-        if is_named and chunks.header_bytes_in_size <= next_size <= available - size:
+        spare = available - size - next_size
+        # Loud samples can spell a name by chance, but seldom with a likely size as well.
+        is_likely = next_size < _LARGE_CHUNK or spare < len(after)
+        if is_named and is_likely and next_size >= chunks.header_bytes_in_size and spare >= 0:
             return size
         if size > 0 and available - size < _WRAP and not any(after):
             file.seek(-len(after), os.SEEK_END)
