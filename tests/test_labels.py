@@ -138,6 +138,13 @@ def test_vtuad_is_known_by_every_name_of_its_tables(tmp_path, name):
     )
 
 
+def test_vtuad_clips_are_joined_though_one_table_spells_dates_and_labels_differently(tmp_path):
+    write_vtuad_clips(tmp_path, [("tug", 1, noise(10))])
+    table = tmp_path / "train/metadata.csv"
+    table.write_text(table.read_text().replace("20170601", "20170601.0").replace("tug", "TUG"))
+    assert [len(item.spans) for item in read(tmp_path).recordings] == [10]
+
+
 @pytest.mark.parametrize(
     "folder",
     ["2024/05/01", "10Jul2013", "day3", "Site_B", "ch2", "deployment 4", "07", "May 2024", "240501", "2024-05-01_am"],

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from uatr.audio.spans import Span
 from uatr.base.errors import UatrError
+from uatr.base.labels import tidy
 from uatr.base.tables import MissingColumn, Row, read_table, read_text
 from uatr.datasets.facts import AudioFacts, scan_all
 from uatr.datasets.layouts import manifest
@@ -31,7 +32,9 @@ def find(source: Source) -> DataSet | None:
         try:
             table = read_table(path, _REQUIRED, _OPTIONAL)
         except MissingColumn:
-            if re.search("class_code|sub_init", read_text(path)):  # VTUAD's, but damaged
+            is_beside_clips = path.parent.name.lower() in PARTITION_NAMES and (path.parent / "audio").is_dir()
+            text = read_text(path)
+            if re.search("class_code|sub_init", text) or (is_beside_clips and not text):  # VTUAD's, but damaged
                 raise
             continue
         is_in_side = path.parent.name.lower() in PARTITION_NAMES
@@ -44,7 +47,8 @@ def find(source: Source) -> DataSet | None:
             continue
         for row in table:
             clip = _clip(source, row, clip_folder, partition, subset)
-            key = (subset, clip.label, clip.vessel, row["date"], *(_number(row[name]) for name in _RECORDING_COLUMNS))
+            water = (_number(row[name]) for name in _RECORDING_COLUMNS)
+            key = (subset, clip.label, clip.vessel, identity(row["date"]), *water)
             clips[key].append((round(row.seconds("sub_init")), clip))
     if not (clips or whole or source.named(r"[^/]*\.(csv|tsv|xlsx)")) and source.named(rf"{_SCENARIO.pattern}/.*"):
         raise UatrError(
@@ -89,6 +93,8 @@ def _number(cell: str) -> str:
 
 def _clip(source: Source, row: Row, folder: str, partition: str, subset: str) -> Recording:
     label = row.required("label")
+    if label != tidy(label) and not (row.table.path.parent / folder / label).is_dir():
+        label = tidy(label)
     path = source.locate(f"{folder}/{label}/{round(row.seconds('file_index'))}.wav", row)
     return Recording(
         source.relative(path),
