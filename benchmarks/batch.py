@@ -51,7 +51,7 @@ def long_files(bench: Bench) -> Rows:
 
 
 def many_files(bench: Bench) -> Rows:
-    """The clips to analyse are 4 s, with times in their names, and are links to a few files."""
+    """The clips to analyse are 4 s in every 10 s, with times in their names, and are links to a few files."""
     recipe = bench.folder / "tiny.toml"
     recipe.write_text(_TINY_RECIPE)
     clips = [bench.wav(f"clips/{number}.wav", 4 + number / 100) for number in range(8)]
@@ -61,7 +61,7 @@ def many_files(bench: Bench) -> Rows:
             folder = bench.folder / f"features/{'ab'[number % 2]}/vessel {number % 500}"
             folder.mkdir(parents=True, exist_ok=True)
             soundfile.write(folder / f"{number}.wav", bench.audio[number : number + 1000], 1000)
-            start = datetime.fromtimestamp(1.8e9 + 5 * number, UTC)
+            start = datetime.fromtimestamp(1.8e9 + 10 * number, UTC)
             folder = bench.folder / f"analyze/{start:%Y-%m-%d}"
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{start:%Y%m%d_%H%M%S}.wav").hardlink_to(clips[number % len(clips)])

@@ -64,8 +64,8 @@ def test_a_passage_is_followed_across_files_and_summed_by_day(archive, model, tm
 
 
 def test_two_recorders_passages_are_never_joined(model, tmp_path):
-    for name in ("1111.270101000000.wav", "2222.270101000024.wav", "one.wav", "one.flac"):
-        write_audio(tmp_path / "archive" / name, scene(("tug", 24)))
+    for seed, name in enumerate(["1111.270101000000.wav", "2222.270101000024.wav", "one.wav", "one.flac"]):
+        write_audio(tmp_path / "archive" / name, scene(("tug", 24)) + noise(24, seed) / 100)
     analyze(tmp_path / "archive", model, tmp_path / "out")
     assert len(read_csv(tmp_path / "out/events.csv")) == len(list(tmp_path.glob("out/audacity/*.txt"))) == 4
 
@@ -125,7 +125,7 @@ def test_guarding_a_cell_leaves_no_formula_and_can_be_undone():
 def large(tmp_path_factory, model):
     folder = tmp_path_factory.mktemp("large")
     for number in range(24):
-        write_audio(folder / f"archive/{'ab'[number % 2]}/20270101_00{number:02}00.wav", np.roll(DAY, 99_000 * number))
+        write_audio(folder / f"archive/{'ab'[number % 2]}/20270101_{number:02}0000.wav", np.roll(DAY, 99_000 * number))
     analyze(folder / "archive", model, folder / "local")
     return folder
 
@@ -133,7 +133,7 @@ def large(tmp_path_factory, model):
 def test_a_run_that_is_killed_and_resumed_equals_one_that_is_not(large, model, tmp_path):
     command = ["analyze", large / "archive", "--model", model, "--output", tmp_path, "--jobs", "2"]
     process = subprocess.Popen([sys.executable, "-m", "uatr", *command])
-    wait_until(lambda: list(tmp_path.glob(".cache/[!.]*")))
+    wait_until(lambda: list(tmp_path.glob(".cache/[!.]*.windows")))
     process.kill()
     assert process.wait() != 0
     assert "already done" in uatr(*command).err

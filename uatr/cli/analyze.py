@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--hop", type=float, metavar="SECONDS", help="the step between windows (default: one window)")
     parser.add_argument("--pictures", action="store_true", help="also draw each recording with its passages")
     options.add_zone(parser, "the zone of the times in file names, and of the summary's days")
+    options.add_time_format(parser)
     options.add_channel(parser)
     options.add_workers(parser)
 
@@ -20,7 +21,7 @@ def run(arguments: Namespace) -> None:
     from uatr.live.start import load_checked
     from uatr.survey.analyze import Options, analyze
 
-    chosen = Options(arguments.hop, arguments.channel, arguments.zone, arguments.pictures)
+    chosen = Options(arguments.hop, arguments.channel, arguments.zone, arguments.pictures, arguments.time_format)
     summary = analyze(
         arguments.paths, load_checked(arguments.model), arguments.output, chosen, options.workers(arguments)
     )

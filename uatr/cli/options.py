@@ -85,6 +85,12 @@ def add_zone(parser: ArgumentParser, meaning: str) -> None:
     )
 
 
+def add_time_format(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--time-format", metavar="FORMAT", help="how file names give their times, such as %%d%%m%%Y-%%H%%M%%S"
+    )
+
+
 def add_workers(parser: ArgumentParser) -> None:
     parser.add_argument("--jobs", type=count, metavar="N", help="processes to use (default: one per core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers see the same paths")

@@ -1,33 +1,35 @@
-"""Classifying every file of an archive, and following passages from one file into the next."""
+"""Classifying every stream of an archive, and writing its tables, label files and pictures."""
 
-import dataclasses
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from uatr.audio.files import size_and_time
+from uatr.audio.times import date_files
 from uatr.base.errors import UatrError, log_skipped
-from uatr.base.labels import NO_SIGNAL
 from uatr.base.ownership import writing
 from uatr.base.progress import progress_bar
 from uatr.base.storage import replacing, write_text
 from uatr.base.workers import Workers, batches
-from uatr.runtime.classifier import Classifier
-from uatr.runtime.events import LONGEST_SILENCE_S, Event, EventTracker
-from uatr.runtime.lines import ToUnixTime, event_line, window_line
-from uatr.survey.cache import CACHE, Cache
-from uatr.survey.files import ArchiveFile, find_files
+from uatr.frontend.settings import FrontEnd
+from uatr.runtime.classifier import Classifier, WindowResult
+from uatr.runtime.model_file import ModelCard
+from uatr.survey.archive import Archive, arrange
+from uatr.survey.cache import CACHE, Cache, is_whole, read_entry
+from uatr.survey.chunks import Chunk, chunks_of, windows_in
+from uatr.survey.files import find_files
 from uatr.survey.label_files import LabelFiles, Selection, stems_of
 from uatr.survey.outputs import ANALYSIS_OUTPUTS, PICTURE
-from uatr.survey.tables import Tables, open_tables
+from uatr.survey.probes import Index, Probe
+from uatr.survey.streams import Stream
+from uatr.survey.tables import open_tables
+from uatr.survey.timeline import tabulate
 
 log = logging.getLogger(__name__)
-# Names give whole seconds, so a file may seem to start a little before the last one ended.
-_OVERLAP_S = 2.0
+_Jobs = dict[Stream, list[tuple[Chunk, Path]]]
+"""Each stream's chunks, with their entries in the cache."""
 
 
 @dataclass(frozen=True)
@@ -36,130 +38,136 @@ class Options:
     channel: int = 1
     zone: tzinfo = UTC
     pictures: bool = False
-
-
-class _PlacedFile(NamedTuple):
-    """A file, and its span in a sequence of consecutive files."""
-
-    file: ArchiveFile
-    entry: Path
-    start_s: float
-    end_s: float
-
-    @property
-    def unix_time(self) -> ToUnixTime:
-        start = self.file.start_unix_s
-        return lambda seconds: None if start is None else start + seconds
-
-    def part_of(self, event: Event) -> Selection:
-        """What this file holds of a passage, in the file's own seconds."""
-        start_s, end_s = max(event.start_s, self.start_s), min(event.end_s, self.end_s)
-        return Selection(start_s - self.start_s, end_s - self.start_s, event.label, event.confidence)
+    time_format: str | None = None
 
 
 def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Options, workers: Workers) -> str:
     """Write the tables into `output`, and return a line that sums them up."""
-    card = classifier.card
-    hop_s = classifier.hop_frames(options.hop_s) / card.front_end.frame_rate_hz
-    unreadable: list[str] = []
-    files = find_files(paths, options.zone, unreadable.append)
-    stems, drawn = stems_of(files), []
+    card, hop_frames = classifier.card, classifier.hop_frames(options.hop_s)
+    skipped: list[str] = []
+    names = find_files(paths, skipped.append)
+    times, stems = date_files(list(names), options.zone, options.time_format), stems_of(names)
     pictures = {path: f"pictures/{stem}.png" for path, stem in stems.items()} if options.pictures else {}
-    cache = Cache(output.resolve() / CACHE, classifier.file, hop_s, options.channel, options.pictures)
+    cache = Cache(output.resolve() / CACHE, classifier.file, hop_frames / card.front_end.frame_rate_hz)
     with writing(output, "`uatr analyze`", ANALYSIS_OUTPUTS | dict.fromkeys(pictures.values(), PICTURE)) as written:
-        entries = {file.path: cache.entry(file.path) for file in files}
-        failures = _classify(cache, entries, workers)
-        skipped = unreadable + [failures[file.path] for file in files if file.path in failures]
+        index = Index(cache.folder, options.zone, options.channel)
+        index.probe(names, workers)
+        too_slow = _too_slow(index.probes, classifier)
+        while True:  # again without any file that turns out to be unreadable
+            usable = {path: name for path, name in names.items() if path in index.probes and path not in too_slow}
+            archive = arrange(usable, times, index)
+            index.save()
+            jobs = _jobs(archive, cache, index, hop_frames)
+            if not (failures := _classify(jobs, cache, workers)):
+                break
+            for path, cause in failures.items():
+                index.mark_damaged(path, cause)
+
+        analysed = {stretch.path for stream in jobs for stretch in stream.stretches}
+        causes = index.failures | too_slow | archive.copies | _too_short(archive, card.front_end)
+        skipped += [causes[path] for path in names if path not in analysed]
         log_skipped(skipped, output / "skipped.txt")
         write_text(output / "skipped.txt", "".join(f"{cause}\n" for cause in skipped))
-        if len(failures) == len(files):
+        if not analysed:
             raise UatrError("No file could be analysed.", "Mend the files named above, or use a model made for them.")
+        for warning in archive.warnings:
+            log.warning("%s", warning)
 
-        label_files = LabelFiles(written, card.front_end, options.channel)
-        steps = 2 * (len(files) - len(failures))  # each file's rows, and then its label files
+        label_files, to_draw = LabelFiles(written, card.front_end, options.channel), {}
+        steps = len(analysed) + sum(map(len, jobs.values()))
         with open_tables(output, card.labels, options.zone) as tables, progress_bar("tables", steps) as bar:
-            for sequence in _sequences([file for file in files if file.path not in failures], entries):
-                selections_by_file = _tabulate(sequence, cache, hop_s, tables, bar.update)
-                for placed, selections in zip(sequence, selections_by_file, strict=True):
-                    label_files.write(placed.file.path, stems[placed.file.path], selections)
+
+            def windows_of(stream: Stream) -> Iterator[WindowResult]:
+                for chunk, entry in jobs.get(stream, []):
+                    yield from windows_in(read_entry(entry), card.labels, chunk.offset_s)
+                    bar.update()
+
+            for station in archive.stations:
+                selections = tabulate(station, windows_of, card, cache.hop_s, tables)
+                own_files = {stretch.path for stream in station.streams for stretch in stream.stretches}
+                for path in sorted(own_files & analysed):
+                    label_files.write(path, stems[path], selections.get(path, []))
                     bar.update()
                     if options.pictures:
-                        drawn.append((output / pictures[placed.file.path], placed.file.name, placed.entry, selections))
+                        to_draw[path] = output / pictures[path], selections.get(path, [])
         label_files.finish()
-        if label_files.edited:
-            log.warning(
-                "%d label files that you have edited are kept, such as %s.",
-                len(label_files.edited),
-                label_files.edited[0],
-            )
-        if drawn:
-            from uatr.survey.pictures import Picture, draw
-
-            finished = workers.completed(partial(draw, card), [Picture(*one) for one in drawn])
-            for picture, png in progress_bar("pictures", len(drawn), finished):
-                with replacing(picture.path) as scratch:
-                    scratch.write_bytes(png)
-        cache.prune(entries.values())
-    return f"{len(files) - len(failures)} files analysed, {len(skipped)} skipped: {tables}"
+        if edited := label_files.edited:
+            log.warning("%d label files that you have edited are kept, such as %s.", len(edited), edited[0])
+        if to_draw:
+            _draw(to_draw, names, card, options.channel, workers)
+        cache.prune([*filter(None, [index.path]), *(entry for own in jobs.values() for _, entry in own)])
+    return f"{len(analysed)} files analysed, {len(skipped)} skipped: {tables}"
 
 
-def _classify(cache: Cache, entries: dict[str, Path], workers: Workers) -> dict[str, str]:
-    missing = {job: size_and_time(job[0])[0] for job in entries.items() if not cache.is_whole(job[1])}
-    if len(missing) < len(entries):
-        log.info("%d of %d files are already done.", len(entries) - len(missing), len(entries))
-    failures: dict[str, str] = {}
+def _too_slow(probes: Mapping[str, Probe], classifier: Classifier) -> dict[str, str]:
+    """The model's own refusal of each file whose rate is too low for it."""
+    causes = {}
+    for path, probe in probes.items():
+        if probe.rate_hz < classifier.card.min_sample_rate_hz:
+            try:
+                classifier.stream(probe.rate_hz, source=path)
+            except UatrError as error:
+                causes[path] = error.cause
+    return causes
+
+
+def _holds_a_window(stream: Stream, settings: FrontEnd) -> bool:
+    return settings.frames_in(round(stream.seconds * settings.sample_rate_hz)) >= settings.window_frames
+
+
+def _too_short(archive: Archive, settings: FrontEnd) -> dict[str, str]:
+    return {
+        stretch.path: f"{stretch.path} {settings.less_than_a_window(stream.seconds)}."
+        for station in archive.stations
+        for stream in station.streams
+        if not _holds_a_window(stream, settings)
+        for stretch in stream.stretches
+    }
+
+
+def _jobs(archive: Archive, cache: Cache, index: Index, hop_frames: int) -> _Jobs:
+    settings = cache.model.card.front_end
+    return {
+        stream: [
+            (chunk, cache.entry(chunk, index.probes))
+            for chunk in chunks_of(stream, settings, hop_frames, index.channel)
+        ]
+        for station in archive.stations
+        for stream in station.streams
+        if _holds_a_window(stream, settings)
+    }
+
+
+def _classify(jobs: _Jobs, cache: Cache, workers: Workers) -> dict[str, str]:
+    """Fill the cache, or stop early to return the causes for files that cannot be read."""
+    every_job = [job for own in jobs.values() for job in own]
+    missing = {(chunk, entry): _bytes_in(chunk) for chunk, entry in every_job if not is_whole(entry)}
+    if len(missing) < len(every_job):
+        log.info("%d of %d parts of the audio are already done.", len(every_job) - len(missing), len(every_job))
     with progress_bar("analysing", sum(missing.values()), unit="B", unit_scale=True) as bar:
-        for jobs, failed in workers.completed(cache.fill, list(batches(missing))):
-            failures |= failed
-            bar.update(sum(missing[job] for job in jobs))
-    return failures
+        for batch, failures in workers.completed(cache.fill, list(batches(missing))):
+            if failures:  # the chunks after a lost file will start elsewhere, so their work would be wasted
+                return failures
+            bar.update(sum(missing[job] for job in batch))
+    return {}
 
 
-def _sequences(files: list[ArchiveFile], entries: dict[str, Path]) -> Iterator[list[_PlacedFile]]:
-    """Group the files that follow on from each other closely enough for a passage to span them."""
-    sequence: list[_PlacedFile] = []
-    for file in files:
-        start_s = 0.0
-        if sequence:
-            first = sequence[0].file
-            start_s = (file.start_unix_s or 0) - (first.start_unix_s or 0)
-            gap_s = start_s - sequence[-1].end_s
-            if file.series != first.series or not -_OVERLAP_S <= gap_s <= LONGEST_SILENCE_S:
-                yield sequence
-                sequence, start_s = [], 0.0
-        entry = entries[file.path]
-        sequence.append(_PlacedFile(file, entry, start_s, start_s + Cache.seconds(entry)))
-    yield sequence
+def _bytes_in(chunk: Chunk) -> int:
+    """As 16-bit samples."""
+    return round(2 * chunk.rate_hz * sum(span.length_s() for span in chunk.spans))
 
 
-def _tabulate(
-    sequence: list[_PlacedFile], cache: Cache, hop_s: float, tables: Tables, file_done: Callable[[], object]
-) -> list[list[Selection]]:
-    """Write a sequence's windows and events. Returns each file's own part of them, with its dead stretches."""
-    tracker, events = EventTracker(cache.model.card, hop_s), list[Event]()
-    simulated = cache.model.card.simulated
-    selections: list[list[Selection]] = [[] for _ in sequence]
-    for placed, dead in zip(sequence, selections, strict=True):
-        unix_time = placed.unix_time
-        for window in cache.windows(placed.entry):
-            tables.window(placed.file.path, window_line(window, unix_time, simulated=simulated))
-            events += tracker.push(window, offset_s=placed.start_s)
-            if window.label == NO_SIGNAL:
-                start_s = dead.pop().start_s if dead and dead[-1].end_s >= window.start_s else window.start_s
-                dead.append(Selection(start_s, window.end_s, NO_SIGNAL, 0))
-        file_done()
-    first = 0
-    for event in [*events, *tracker.finish()]:
-        if event.state == "open":
-            continue
-        while sequence[first].end_s <= event.start_s:
-            first += 1
-        last = first
-        while last + 1 < len(sequence) and sequence[last + 1].start_s < event.end_s:
-            last += 1
-        for place in range(first, last + 1):
-            selections[place].append(sequence[place].part_of(event))
-        origin = sequence[first]
-        own = dataclasses.replace(event, start_s=event.start_s - origin.start_s, end_s=event.end_s - origin.start_s)
-        tables.event(origin.file.path, event_line(own, origin.unix_time, simulated=simulated), sequence[last].file.path)
-    return [sorted(own) for own in selections]
+def _draw(
+    to_draw: Mapping[str, tuple[Path, list[Selection]]],
+    names: Mapping[str, str],
+    card: ModelCard,
+    channel: int,
+    workers: Workers,
+) -> None:
+    from uatr.survey.pictures import Picture, draw
+
+    pictures = [Picture(path, names[audio], audio, selections) for audio, (path, selections) in to_draw.items()]
+    finished = workers.completed(partial(draw, card, channel), pictures)
+    for picture, png in progress_bar("pictures", len(pictures), finished):
+        with replacing(picture.path) as scratch:
+            scratch.write_bytes(png)

@@ -12,7 +12,6 @@ from uatr.base.labels import SOURCES_TABLE
 from uatr.base.ownership import Written, head
 from uatr.base.storage import fingerprint, flush, read_json, write_json, write_text
 from uatr.frontend.settings import FrontEnd
-from uatr.survey.files import ArchiveFile
 
 FORMAT = 1
 _RAVEN = ("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
@@ -33,13 +32,11 @@ class Selection(NamedTuple):
     confidence: float
 
 
-def stems_of(files: list[ArchiveFile]) -> dict[str, str]:
+def stems_of(names: dict[str, str]) -> dict[str, str]:
     """By path, the name for a file's own results: without its ending, unless two files would then share it."""
-    bare = {file.path: str(PurePosixPath(file.name).with_suffix("")) for file in files}
+    bare = {path: str(PurePosixPath(name).with_suffix("")) for path, name in names.items()}
     counts = Counter(stem.lower() for stem in bare.values())
-    return {
-        file.path: _fitted(bare[file.path] if counts[bare[file.path].lower()] == 1 else file.name) for file in files
-    }
+    return {path: _fitted(bare[path] if counts[bare[path].lower()] == 1 else name) for path, name in names.items()}
 
 
 def _fitted(stem: str) -> str:

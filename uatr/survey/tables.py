@@ -38,17 +38,19 @@ class Tables:
     def __str__(self) -> str:
         return f"{self.windows} windows, {self.events} passages."
 
-    def window(self, file: str, line: WindowLine) -> None:
+    def window(self, file: str, line: WindowLine, *, new_s: float | None = None) -> None:
+        """Windows overlap, so each counts only for `new_s`. By default, that is what it adds to the file's last."""
         scores = (line.scores.get(label) for label in self._labels)
-        self._windows([file, *_window_cells(line), *scores, *self._marks(line), line.presence])
+        self._windows([file, *_window_cells(line), *scores, *self._marks(line), line.presence, line.lost_s])
         self.windows += 1
-        # Windows overlap, so each counts only for what is new in it.
-        stream = file, line.boot_id
-        continues = stream == self._stream and self._reached_s <= line.end_s
-        reached_s = self._reached_s if continues else 0
-        self._stream, self._reached_s = stream, line.end_s
+        if new_s is None:
+            stream = file, line.boot_id
+            continues = stream == self._stream and self._reached_s <= line.end_s
+            new_s = line.end_s - max(line.start_s, self._reached_s if continues else 0)
+            self._stream, self._reached_s = stream, line.end_s
         if line.scores:
-            self._listened_s[self._day(line.time)] += line.end_s - max(line.start_s, reached_s)
+            lost_share = line.lost_s / (line.end_s - line.start_s) if line.lost_s else 0
+            self._listened_s[self._day(line.time)] += new_s * (1 - lost_share)
 
     def event(self, file: str, line: EventLine, end_file: str) -> None:
         cut_short = "yes" if line.cut_short else None
@@ -56,6 +58,8 @@ class Tables:
         self.events += 1
         self._passages[self._day(line.time)][line.label].passages += 1
         left_s, at = line.end_s - line.start_s, line.time
+        if line.time and line.end_time and file == end_file and not line.boot_id:  # one file may hold a duty cycle
+            left_s = (datetime.fromisoformat(line.end_time) - datetime.fromisoformat(line.time)).total_seconds()
         while left_s > 0:  # its hours go to the days that they fall in
             spent_s, day = left_s, self._day(at)
             if at:
@@ -92,7 +96,7 @@ def open_tables(folder: Path, labels: Sequence[str], zone: tzinfo) -> Iterator[T
     marks = ["boot_id", "simulated"]
     with (
         csv_rows(
-            folder / "windows.csv", ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks, "presence"]
+            folder / "windows.csv", ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks, "presence", "lost_s"]
         ) as windows,
         csv_rows(folder / "events.csv", ["file", *_EVENT, "end_file", *marks, "cut_short", "presence"]) as events,
         csv_rows(folder / "summary.csv", ["day", "label", "passages", "hours", "hours_listened"]) as summary,

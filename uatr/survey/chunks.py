@@ -1,0 +1,99 @@
+"""Streams cut into chunks, which are the units of work and of the cache.
+
+Chunks start at fixed times in the stream, so results do not depend on where the recorder cut its files.
+"""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uatr.audio.files import AudioFile
+from uatr.audio.spans import Span
+from uatr.base.arrays import Floats
+from uatr.base.errors import UatrError
+from uatr.base.labels import BACKGROUND, RESERVED, VESSEL
+from uatr.frontend.settings import FrontEnd
+from uatr.runtime.classifier import Classifier, WindowResult
+from uatr.survey.streams import Stream
+
+Arrays = dict[str, NDArray[np.float64]]
+"""What a chunk comes to. Its times count from the first sample of the lead-in."""
+
+CHUNK_S = 600
+# The filters and the resampler settle well within this many of the front end's blocks.
+_MARGIN_BLOCKS = 2
+_MIN_LEAD_INS_PER_CHUNK = 10
+_NUMBERS = ("start_s", "end_s", "confidence", "level_db", "presence", "lost_s")
+
+
+class Chunk(NamedTuple):
+    spans: tuple[Span, ...]
+    """All that is read: the lead-in, the chunk itself, and enough more to finish its last window."""
+    rate_hz: int
+    offset_s: float
+    """The stream's time at the first sample that is read."""
+    own_frames: range
+    """The frames, counted from there, at which the chunk's own windows start."""
+
+
+class UnreadableError(Exception):
+    def __init__(self, path: str, cause: str) -> None:
+        self.path, self.cause = path, cause
+
+
+def chunks_of(stream: Stream, settings: FrontEnd, hop_frames: int, channel: int) -> Iterator[Chunk]:
+    # Reading starts on the grid of both the hop and the blocks, so that each lies where it would in one long pass.
+    grid, margin = math.lcm(hop_frames, settings.block_frames), _MARGIN_BLOCKS * settings.block_frames
+    lead_in = grid * math.ceil(margin / grid)
+    length = lead_in * max(_MIN_LEAD_INS_PER_CHUNK, round(settings.step_frames(CHUNK_S) / lead_in))
+    samples_per_frame = stream.rate_hz / settings.frame_rate_hz
+    for start in range(0, math.ceil(stream.samples / samples_per_frame), length):
+        first, last = max(0, start - lead_in), start + length + settings.window_frames + margin
+        end = min(stream.samples, round(last * samples_per_frame))
+        spans = stream.spans(round(first * samples_per_frame), end, channel)
+        yield Chunk(spans, stream.rate_hz, first / settings.frame_rate_hz, range(start - first, start - first + length))
+
+
+def classify(chunk: Chunk, classifier: Classifier, hop_s: float) -> Arrays:
+    classes, step_frames = classifier.card.labels, classifier.card.front_end.step_frames
+    every_window = classifier.stream(chunk.rate_hz, hop_s=hop_s).over(_blocks(chunk))
+    windows = [window for window in every_window if step_frames(window.start_s) in chunk.own_frames]
+    labels = _labels(classes)
+    return {
+        **{name: np.array([getattr(window, name) for window in windows], float) for name in _NUMBERS},
+        "label": np.array([labels.index(window.label) for window in windows], float),
+        "scores": np.array([[window.scores.get(name, 0) for name in classes] for window in windows], float),
+    }
+
+
+def windows_in(arrays: Arrays, classes: tuple[str, ...], offset_s: float) -> Iterator[WindowResult]:
+    """With `offset_s` added to their times."""
+    labels = _labels(classes)
+    columns = [arrays[name].tolist() for name in ("label", "scores", *_NUMBERS)]
+    for label, scores, start_s, end_s, confidence, level_db, presence, lost_s in zip(*columns, strict=True):
+        by_class = dict(zip(classes, scores, strict=True)) if any(scores) else {}
+        start_s, end_s = round(offset_s + start_s, 6), round(offset_s + end_s, 6)
+        yield WindowResult(start_s, end_s, labels[int(label)], confidence, by_class, level_db, presence, lost_s)
+
+
+def _labels(classes: tuple[str, ...]) -> list[str]:
+    return [*classes, BACKGROUND, VESSEL, *RESERVED]
+
+
+def _blocks(chunk: Chunk) -> Iterator[Floats]:
+    for span in chunk.spans:
+        missing = round(span.length_s() * chunk.rate_hz)
+        try:
+            with AudioFile(Path(span.path), channel=span.channel) as audio:
+                for block in audio.blocks(span.start_s, span.end_s):
+                    missing -= len(block)
+                    yield block
+        except UatrError as error:
+            raise UnreadableError(span.path, error.cause) from None
+        # A file that ends early must not move the ones after it. Zeros are reported as lost audio.
+        for left in range(missing, 0, -chunk.rate_hz):
+            yield np.zeros(min(left, chunk.rate_hz), np.float32)
