@@ -139,17 +139,17 @@ def _jobs(archive: Archive, cache: Cache, index: Index, hop_frames: int) -> _Job
 
 
 def _classify(jobs: _Jobs, cache: Cache, workers: Workers) -> dict[str, str]:
-    """Fill the cache, or stop early to return the causes for files that cannot be read."""
+    """Fill the cache. Returns the cause for each file that turns out to be unreadable."""
     every_job = [job for own in jobs.values() for job in own]
     missing = {(chunk, entry): _bytes_in(chunk) for chunk, entry in every_job if not is_whole(entry)}
     if len(missing) < len(every_job):
         log.info("%d of %d parts of the audio are already done.", len(every_job) - len(missing), len(every_job))
+    failures: dict[str, str] = {}
     with progress_bar("analysing", sum(missing.values()), unit="B", unit_scale=True) as bar:
-        for batch, failures in workers.completed(cache.fill, list(batches(missing))):
-            if failures:  # the chunks after a lost file will start elsewhere, so their work would be wasted
-                return failures
+        for batch, failed in workers.completed(cache.fill, list(batches(missing))):
+            failures |= failed
             bar.update(sum(missing[job] for job in batch))
-    return {}
+    return failures
 
 
 def _bytes_in(chunk: Chunk) -> int:

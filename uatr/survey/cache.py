@@ -16,7 +16,7 @@ from uatr.base.errors import UatrError
 from uatr.base.storage import DIGEST, fingerprint, remove_scratch, replacing
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import ModelFile
-from uatr.survey.chunks import Arrays, Chunk, UnreadableError, classify
+from uatr.survey.chunks import Arrays, Chunk, classify, unreadable_files
 from uatr.survey.probes import Probe
 
 FORMAT = 4
@@ -51,8 +51,10 @@ class Cache:
         for chunk, entry in jobs:
             try:
                 _write(entry, classify(chunk, classifier, self.hop_s))
-            except UnreadableError as error:
-                failures[error.path] = error.cause
+            except UatrError:
+                if not (causes := unreadable_files(chunk)):
+                    raise
+                failures |= causes
         return failures
 
     def prune(self, current: Iterable[Path]) -> None:

@@ -4,6 +4,7 @@ Chunks start at fixed times in the stream, so results do not depend on where the
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -40,11 +41,6 @@ class Chunk(NamedTuple):
     """The frames, counted from there, at which the chunk's own windows start."""
 
 
-class UnreadableError(Exception):
-    def __init__(self, path: str, cause: str) -> None:
-        self.path, self.cause = path, cause
-
-
 def chunks_of(stream: Stream, settings: FrontEnd, hop_frames: int, channel: int) -> Iterator[Chunk]:
     # Reading starts on the grid of both the hop and the blocks, so that each lies where it would in one long pass.
     grid, margin = math.lcm(hop_frames, settings.block_frames), _MARGIN_BLOCKS * settings.block_frames
@@ -70,6 +66,17 @@ def classify(chunk: Chunk, classifier: Classifier, hop_s: float) -> Arrays:
     }
 
 
+def unreadable_files(chunk: Chunk) -> dict[str, str]:
+    """The cause for each of a chunk's files that cannot be read."""
+    causes = {}
+    for span in chunk.spans:
+        try:
+            deque(_blocks(chunk._replace(spans=(span,))), maxlen=0)
+        except UatrError as error:
+            causes[span.path] = error.cause
+    return causes
+
+
 def windows_in(arrays: Arrays, classes: tuple[str, ...], offset_s: float) -> Iterator[WindowResult]:
     """With `offset_s` added to their times."""
     labels = _labels(classes)
@@ -87,13 +94,10 @@ def _labels(classes: tuple[str, ...]) -> list[str]:
 def _blocks(chunk: Chunk) -> Iterator[Floats]:
     for span in chunk.spans:
         missing = round(span.length_s() * chunk.rate_hz)
-        try:
-            with AudioFile(Path(span.path), channel=span.channel) as audio:
-                for block in audio.blocks(span.start_s, span.end_s):
-                    missing -= len(block)
-                    yield block
-        except UatrError as error:
-            raise UnreadableError(span.path, error.cause) from None
+        with AudioFile(Path(span.path), channel=span.channel) as audio:
+            for block in audio.blocks(span.start_s, span.end_s):
+                missing -= len(block)
+                yield block
         # A file that ends early must not move the ones after it. Zeros are reported as lost audio.
         for left in range(missing, 0, -chunk.rate_hz):
             yield np.zeros(min(left, chunk.rate_hz), np.float32)
