@@ -55,7 +55,7 @@ def starts_s(archive):
     return [datetime.fromisoformat(row["time"]).timestamp() - START_S for row in table(archive, "windows")]
 
 
-@pytest.mark.parametrize(("seed", "hop_s"), enumerate([4, 1, 2.5, 4]))
+@pytest.mark.parametrize(("seed", "hop_s"), [(0, 4), (1, 1), (2, 2.5), (3, 4)])
 def test_results_do_not_depend_on_where_files_are_cut_or_their_formats(analyze, tmp_path, monkeypatch, seed, hop_s):
     monkeypatch.setattr(chunks, "CHUNK_S", 40)
     random = np.random.default_rng(seed)

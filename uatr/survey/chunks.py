@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uatr.audio.files import AudioFile
+from uatr.audio.resample import OFFSET_STRETCH_S
 from uatr.audio.spans import Span
 from uatr.base.arrays import Floats
 from uatr.base.errors import UatrError
@@ -50,7 +51,11 @@ def chunks_of(stream: Stream, settings: FrontEnd, hop_frames: int, channel: int)
     for start in range(0, math.ceil(stream.samples / samples_per_frame), length):
         first, last = max(0, start - lead_in), start + length + settings.window_frames + margin
         end = min(stream.samples, round(last * samples_per_frame))
-        spans = stream.spans(round(first * samples_per_frame), end, channel)
+        # The front end takes its offset from the first samples, so a lead-in begins with the stream's own.
+        opening = round(OFFSET_STRETCH_S * stream.rate_hz) if first else 0
+        spans = stream.spans(round(first * samples_per_frame) + opening, end, channel)
+        if opening:
+            spans = stream.spans(0, opening, channel) + spans
         yield Chunk(spans, stream.rate_hz, first / settings.frame_rate_hz, range(start - first, start - first + length))
 
 
