@@ -98,7 +98,7 @@ def _originals(firsts: dict[str, Stretch], index: Index) -> dict[str, str]:
     def preference(path: str) -> tuple[object, ...]:
         return firsts[path].unix_s is None, path.lower().endswith(_LOSSY), Path(path).is_symlink(), len(path), path
 
-    originals = {}
+    originals: dict[str, str] = {}
     # One dated name with two endings needs no comparing, and could not be compared if one is lossy.
     for paths in _shared({path: path.rpartition(".")[0] for path in firsts if firsts[path].unix_s is not None}):
         best, *others = sorted(paths, key=preference)

@@ -47,7 +47,8 @@ class Cache:
 
     def fill(self, jobs: list[tuple[Chunk, Path]]) -> dict[str, str]:
         """Classify each chunk into its entry. Returns the cause for each audio file that could not be read."""
-        classifier, failures = Classifier(self.model), {}
+        classifier = Classifier(self.model)
+        failures: dict[str, str] = {}
         for chunk, entry in jobs:
             try:
                 _write(entry, classify(chunk, classifier, self.hop_s))

@@ -62,4 +62,4 @@ def _sketch(audio: AudioFile, settings: FrontEnd) -> Floats:
         counts[used] += added
         frames += len(envelope)
     width = max(1, int(np.count_nonzero(counts)))
-    return sums[:width] / np.maximum(counts[:width, None], 1)
+    return (sums[:width] / np.maximum(counts[:width, None], 1)).astype(np.float32)

@@ -90,7 +90,7 @@ def tabulate(
     passages = [event for event in [*events, *tracker.finish()] if event.state == "close"]
     for passage in passages:
         _write_passage(passage, timeline, tables, simulated=card.simulated)
-    by_file = defaultdict(list)
+    by_file: dict[str, list[Selection]] = defaultdict(list)
     for whole in sorted([*dead, *(Selection(one.start_s, one.end_s, one.label, one.confidence) for one in passages)]):
         for path, part in timeline.parts_of(whole):
             _add(by_file[path], part)
