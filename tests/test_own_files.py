@@ -130,7 +130,9 @@ def test_tables_belong_to_the_command_that_wrote_them_until_they_are_edited(
     uatr(*commands[first])
     if not has_record:  # as release 0.2.0 left it
         (folder / RECORD).unlink()
-        events.write_bytes(events.read_bytes().replace(b",cut_short", b""))
+        for table in (events, folder / "windows.csv"):
+            header, _, rows = table.read_bytes().partition(b"\r\n")
+            table.write_bytes(header.partition(b",simulated")[0] + b",simulated\r\n" + rows)
     assert "windows.csv" in refusal(*commands[second])
     ours, status = events.read_bytes(), events.stat()
     events.write_bytes(ours + b"my own note\r\n")
