@@ -96,7 +96,8 @@ def open_tables(folder: Path, labels: Sequence[str], zone: tzinfo) -> Iterator[T
     marks = ["boot_id", "simulated"]
     with (
         csv_rows(
-            folder / "windows.csv", ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks, "presence", "lost_s"]
+            folder / "windows.csv",
+            ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks, "presence", "lost_s"],
         ) as windows,
         csv_rows(folder / "events.csv", ["file", *_EVENT, "end_file", *marks, "cut_short", "presence"]) as events,
         csv_rows(folder / "summary.csv", ["day", "label", "passages", "hours", "hours_listened"]) as summary,
