@@ -165,8 +165,9 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(large, model
         output = tmp_path / "out"
         command = [sys.executable, "-m", "uatr", "analyze", large / "archive", "--model", model, "--output", output]
         processes.append(subprocess.Popen([*command, "--scheduler", address]))
-        wait_until(lambda: list(output.glob(f".cache/.partial-{processes[1].pid}-*")))
+        wait_until(lambda: list(output.glob(".cache/[!.]*.windows")))
         processes[1].kill()
+        assert len(list(output.glob(".cache/[!.]*.windows"))) < 24  # so there was still work to lose
         assert processes[3].wait(200) == 0
         assert results(output) == results(large / "local")
 
