@@ -14,17 +14,18 @@ from uatr.base.arrays import Floats
 from uatr.base.cells import csv_rows
 from uatr.base.ownership import Output, starts_with
 from uatr.base.storage import replacing
-from uatr.simulation.signals import RATE_HZ, fading, gain, hump, noise_with, normalised, sample_count
+from uatr.simulation.propagation import with_echoes
+from uatr.simulation.signals import RATE_HZ, fading, gain, hump, noise_with, sample_count
 from uatr.simulation.vessels import VesselKind, radiated
 
 MANIFEST = "manifest.csv"
 _VESSELS, _PASSAGES, _SECONDS = 10, 2, 16
-_LINES_TO_NOISE = (0.6, 1.1)
+_LINES_TO_NOISE = (1.0, 1.6)
 _KINDS = {
-    "tanker": VesselKind((1.1, 1.5), (7, 10), (50, 90), (0.6, 0.8), _LINES_TO_NOISE),
-    "cargo": VesselKind((1.8, 2.3), (13, 19), (130, 220), (0.35, 0.5), _LINES_TO_NOISE),
-    "passengership": VesselKind((2.8, 3.6), (30, 42), (330, 520), (0.1, 0.2), _LINES_TO_NOISE),
-    "tug": VesselKind((4.6, 6.0), (62, 85), (850, 1400), (0.4, 0.6), _LINES_TO_NOISE),
+    "tanker": VesselKind((1.1, 1.5), (7, 10), (60, 100), (0.3, 0.4), _LINES_TO_NOISE, most_engines=2),
+    "cargo": VesselKind((1.8, 2.3), (13, 17), (130, 220), (0.18, 0.26), _LINES_TO_NOISE, most_engines=2),
+    "passengership": VesselKind((2.8, 3.6), (23, 29), (280, 400), (0.05, 0.1), _LINES_TO_NOISE, most_engines=2),
+    "tug": VesselKind((4.6, 6.0), (37, 44), (560, 800), (0.12, 0.2), _LINES_TO_NOISE, most_engines=2),
 }
 CLASSES = ("background", *sorted(_KINDS))
 
@@ -39,8 +40,9 @@ def simulate(label: str, vessel: int, passage: int, seconds: float) -> Floats:
     if label in _KINDS:
         from_closest_s = np.arange(count, dtype=np.float32) / RATE_HZ - seconds * random.uniform(0.3, 0.7)
         nearness = 1 / np.hypot(1, from_closest_s / max(seconds, 20))
-        samples += gain(random.uniform(8, 18)) * nearness * radiated(_KINDS[label], build, random, count)
-    return normalised(samples) * np.float32(random.uniform(0.01, 0.06))
+        sound = with_echoes(random, radiated(_KINDS[label], build, random, count))
+        samples += gain(random.uniform(12, 18)) * nearness * sound
+    return samples * np.float32(random.uniform(0.005, 0.006))
 
 
 def write_wav(path: Path, samples: Floats) -> None:

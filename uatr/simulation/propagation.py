@@ -48,6 +48,11 @@ def propagated(random: Random, sound: Floats) -> Floats:
     return normalised(heard * fading(random, count, log_uniform(random, 0.02, 0.25), log_uniform(random, 0.2, 1.5)))
 
 
+def with_echoes(random: Random, sound: Floats) -> Floats:
+    """Through a sea that only adds echoes, at an RMS of 1."""
+    return normalised(filtered(sound, spectrum_of(_arrivals(random), len(sound))))
+
+
 def _arrivals(random: Random) -> Floats:
     """An impulse response: the direct path, and echoes off the surface and the bottom."""
     paths = np.zeros(sample_count(0.3), np.float32)

@@ -34,7 +34,7 @@ _RANGE_WINDOWS = 256
 _RANGE_SOUNDSCAPES = 64
 _CHECK_WINDOWS = 1_000
 # Past this many, the digests of what the model has learnt from would outweigh its network.
-_MAX_FINGERPRINTS = 4_000
+_MAX_FINGERPRINTS = 8_000
 
 
 def _with_pools_as_convolutions(network: Any) -> Any:

@@ -41,5 +41,5 @@ def with_presence(network: keras.Model, recipe: Recipe) -> keras.Model:
         return network
     built_in = keras.saving.load_model(BUILT_IN_FOLDER / KERAS, compile=False)
     built_in.trainable = False
-    presence = built_in(network.input)[PRESENCE]
+    presence = built_in({name: network.input[name] for name in built_in.input})[PRESENCE]
     return keras.Model(network.input, {**network.output, PRESENCE: presence}, name=network.name)
