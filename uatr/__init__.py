@@ -2,8 +2,8 @@
 
 >>> uatr.cochleagram(samples, 48_000).shape  # four seconds
 (64, 398)
->>> uatr.Classifier("model.tflite").classify(samples, 48_000)[0].label
-'tug'
+>>> uatr.Classifier().classify(samples, 48_000)[0].label
+'vessel'
 """
 
 from importlib import import_module
@@ -13,16 +13,30 @@ if TYPE_CHECKING:
     from uatr.base.errors import UatrError
     from uatr.frontend.settings import FrontEnd
     from uatr.frontend.whole import cochleagram, gammatone_envelope
-    from uatr.runtime.classifier import Classifier, WindowResult
+    from uatr.runtime.classifier import Classifier
+    from uatr.runtime.passage_settings import PassageSettings
+    from uatr.runtime.passage_track import Passage
+    from uatr.runtime.window_result import WindowResult
 
 __version__ = "0.3.0"
-__all__ = ["Classifier", "FrontEnd", "UatrError", "WindowResult", "cochleagram", "gammatone_envelope"]
+__all__ = [
+    "Classifier",
+    "FrontEnd",
+    "Passage",
+    "PassageSettings",
+    "UatrError",
+    "WindowResult",
+    "cochleagram",
+    "gammatone_envelope",
+]
 
 _HOMES = {
     "Classifier": "runtime.classifier",
     "FrontEnd": "frontend.settings",
+    "Passage": "runtime.passage_track",
+    "PassageSettings": "runtime.passage_settings",
     "UatrError": "base.errors",
-    "WindowResult": "runtime.classifier",
+    "WindowResult": "runtime.window_result",
     "cochleagram": "frontend.whole",
     "gammatone_envelope": "frontend.whole",
 }

@@ -13,6 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--pictures", action="store_true", help="also draw each recording with its passages")
     options.add_zone(parser, "the zone of the times in file names, and of the summary's days")
     options.add_time_format(parser)
+    options.add_passages(parser)
     options.add_channel(parser)
     options.add_workers(parser)
 
@@ -21,7 +22,14 @@ def run(arguments: Namespace) -> None:
     from uatr.live.start import load_checked
     from uatr.survey.analyze import Options, analyze
 
-    chosen = Options(arguments.hop, arguments.channel, arguments.zone, arguments.pictures, arguments.time_format)
+    chosen = Options(
+        arguments.hop,
+        arguments.channel,
+        arguments.zone,
+        arguments.pictures,
+        arguments.time_format,
+        options.passage_settings(arguments),
+    )
     summary = analyze(
         arguments.paths, load_checked(arguments.model), arguments.output, chosen, options.workers(arguments)
     )

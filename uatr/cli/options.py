@@ -3,12 +3,14 @@
 import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import astuple
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uatr.base.defaults import DEFAULT_MODEL, DEFAULT_RUN
 from uatr.base.errors import UatrError
+from uatr.runtime.passage_settings import PassageSettings
 
 if TYPE_CHECKING:
     from uatr.base.workers import Workers
@@ -89,6 +91,22 @@ def add_time_format(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--time-format", metavar="FORMAT", help="how file names give their times, such as %%d%%m%%Y-%%H%%M%%S"
     )
+
+
+PASSAGE_OPTIONS = (
+    ("--min-presence", float, "P", "windows with a higher presence count for a vessel"),
+    ("--min-duration", float, "SECONDS", "how long a vessel must be clearly heard to open a passage"),
+    ("--merge-gap", float, "SECONDS", "shorter lulls, and closer peaks, are one passage"),
+)
+
+
+def add_passages(parser: ArgumentParser) -> None:
+    for (name, kind, metavar, meaning), default in zip(PASSAGE_OPTIONS, astuple(PassageSettings()), strict=True):
+        parser.add_argument(name, type=kind, default=default, metavar=metavar, help=f"{meaning} (default: {default:g})")
+
+
+def passage_settings(arguments: Namespace) -> PassageSettings:
+    return PassageSettings(arguments.min_presence, arguments.min_duration, arguments.merge_gap)
 
 
 def add_workers(parser: ArgumentParser) -> None:

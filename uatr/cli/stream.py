@@ -16,6 +16,7 @@ _OPTIONS = (
     ("--rate", int, "HZ", "the sample rate of a pipe, or the one to ask a device for"),
     ("--channel", int, "N", "the channel to use, counting from 1"),
     ("--hop", float, "SECONDS", "the step between windows"),
+    *options.PASSAGE_OPTIONS,
     ("--duration", float, "SECONDS", "stop after this much audio"),
     ("--status-interval", float, "SECONDS", "the time between status lines"),
     ("--start-time", str, "TIME", "when a file or a pipe begins, such as 2027-01-02T10:00:00Z"),

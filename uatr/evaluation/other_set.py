@@ -16,8 +16,9 @@ from uatr.evaluation.predictions import from_results
 from uatr.evaluation.report import Report, Result
 from uatr.features.extract import audio_bytes
 from uatr.features.prepare import keep_usable
-from uatr.runtime.classifier import Classifier, WindowResult
+from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import ModelFile
+from uatr.runtime.window_result import WindowResult
 
 log = logging.getLogger(__name__)
 

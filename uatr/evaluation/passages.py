@@ -12,10 +12,14 @@ from uatr.datasets.catalogue import Piece
 from uatr.evaluation.waveforms import samples_of
 from uatr.features.store import FeatureStore
 from uatr.runtime.classifier import Classifier
-from uatr.runtime.events import ARRIVE_S, Event, EventTracker
+from uatr.runtime.events import Event, EventTracker
+from uatr.runtime.passage_settings import PassageSettings
+from uatr.runtime.passage_track import Passage
 
 HOP_S = 1.0
 _PAUSE_S = 60
+# The spliced passages follow one another far more closely than ships do.
+_SETTINGS = PassageSettings(merge_gap_s=_PAUSE_S / 2)
 _LONGEST_S = 300
 _MOST_PASSAGES = 40
 
@@ -54,7 +58,8 @@ def _spliced(store: FeatureStore, test: list[Piece], no_vessel: tuple[str, ...])
     vessels = [
         piece._replace(end=min(piece.end, piece.start + frames(_LONGEST_S)))
         for piece in test
-        if store.recordings[piece.recording].label not in no_vessel and piece.end - piece.start >= frames(ARRIVE_S)
+        if store.recordings[piece.recording].label not in no_vessel
+        and piece.end - piece.start >= frames(_SETTINGS.min_duration_s)
     ]
     if not (quiet and vessels):
         return
@@ -76,7 +81,7 @@ def _spliced(store: FeatureStore, test: list[Piece], no_vessel: tuple[str, ...])
 def count_passages(classifier: Classifier, store: FeatureStore, test: list[Piece], counts: PassageCounts) -> None:
     """Add the passages in `test` to `counts`. Without both background and long enough passages, nothing is added."""
     rate_hz = store.settings.sample_rate_hz
-    stream, tracker = classifier.stream(rate_hz, hop_s=HOP_S), EventTracker(classifier.card, HOP_S)
+    stream, tracker = classifier.stream(rate_hz, hop_s=HOP_S), EventTracker(classifier.card, HOP_S, _SETTINGS)
     truth, labels, position_s = [], [], 0.0
     announced: list[tuple[Event, float]] = []
     for piece, is_vessel in _spliced(store, test, classifier.card.no_vessel):
@@ -90,10 +95,10 @@ def count_passages(classifier: Classifier, store: FeatureStore, test: list[Piece
             labels.append(window.label)
             announced += [(event, window.end_s) for event in tracker.push(window)]
     announced += [(event, position_s) for event in tracker.finish()]
-    announced_s = {event.number: at_s for event, at_s in announced if event.state == "open"}
-    events = [event for event, _ in announced if event.state == "close"]
+    announced_s = {event.number - 1: at_s for event, at_s in announced if event.state == "open"}
+    events = [event.passage for event, _ in announced if event.state == "close"]
 
-    def shared_s(event: Event, start_s: float, end_s: float) -> float:
+    def shared_s(event: Passage, start_s: float, end_s: float) -> float:
         return min(event.end_s, end_s) - max(event.start_s, start_s)
 
     for start_s, end_s, label in truth:
@@ -101,7 +106,7 @@ def count_passages(classifier: Classifier, store: FeatureStore, test: list[Piece
         best = max(events, key=lambda event: shared_s(event, start_s, end_s), default=None)
         over = [event for event in events if shared_s(event, start_s, end_s) > 0]
         if best and sum(shared_s(event, start_s, end_s) for event in over) >= (end_s - start_s) / 2:
-            counts.delays_s.append(max(0, announced_s[over[0].number] - start_s))
+            counts.delays_s.append(max(0, announced_s[events.index(over[0])] - start_s))
             counts.right_class += best.label == label
     # An event is a false alarm where most of it lies outside every passage.
     counts.false_alarms += sum(

@@ -13,8 +13,8 @@ from uatr.datasets.catalogue import Piece
 from uatr.datasets.recordings import Recording
 from uatr.features.store import FeatureStore
 from uatr.frontend.inputs import Tensors
-from uatr.runtime.classifier import WindowResult
 from uatr.runtime.decision import Decider
+from uatr.runtime.window_result import WindowResult
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,10 @@ from uatr.live.settings import RunnerSettings
 from uatr.live.sources import Audio, Gap, Source
 from uatr.live.status import Tally
 from uatr.live.systemd import notify
-from uatr.runtime.classifier import Classifier, ClassifierStream, WindowResult
+from uatr.runtime.classifier import Classifier, ClassifierStream
 from uatr.runtime.events import Event, EventTracker
 from uatr.runtime.lines import OutputHealth, StreamLine, event_line, gap_line, window_line
+from uatr.runtime.window_result import WindowResult
 
 CLIP_S = 10.0
 _WATCHDOG_S = 1.0
@@ -41,7 +42,7 @@ class Runner:
             name: OutputHealth(problem=problem, dropped=0) for name, problem in (unavailable or {}).items()
         }
         self._classifier, self._source, self._outputs, self._settings = classifier, source, outputs, settings
-        self._tracker = EventTracker(classifier.card, settings.hop)
+        self._tracker = EventTracker(classifier.card, settings.hop, settings.passage_settings())
         self._boot_id = boot_id()
         self._stream: ClassifierStream | None = None
         self._position_s = self._lost_s = 0.0

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from uatr.base.errors import UatrError
 from uatr.base.settings import require, require_range
+from uatr.runtime.passage_settings import PassageSettings
 
 SECRETS = ("mqtt_username", "mqtt_password", "page_token")
 # Far enough inside the calendar's own limits that no recording, in any zone, runs off either end.
@@ -19,6 +20,9 @@ class RunnerSettings:
     rate: int | None = None
     channel: int = 1
     hop: float = 1.0
+    min_presence: float = PassageSettings.min_presence
+    min_duration: float = PassageSettings.min_duration_s
+    merge_gap: float = PassageSettings.merge_gap_s
     duration: float | None = None
     status_interval: float = 60.0
     start_time: str = ""
@@ -54,6 +58,9 @@ class RunnerSettings:
             # Python keeps an environment variable's stray bytes as these code points, and quotes them when it fails.
             has_stray_bytes = any("\udc80" <= letter <= "\udcff" for letter in getattr(self, name))
             require(not has_stray_bytes, f"{name} must be UTF-8 text")
+
+    def passage_settings(self) -> PassageSettings:
+        return PassageSettings(self.min_presence, self.min_duration, self.merge_gap)
 
     def start_unix_s(self) -> float | None:
         if not self.start_time:

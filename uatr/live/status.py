@@ -8,8 +8,8 @@ from pathlib import Path
 
 from uatr.base.labels import NO_SIGNAL, UNKNOWN
 from uatr.live.capture import steady_s
-from uatr.runtime.classifier import WindowResult
 from uatr.runtime.lines import OutputHealth, StatusLine
+from uatr.runtime.window_result import WindowResult
 
 _STATM = Path("/proc/self/statm")
 

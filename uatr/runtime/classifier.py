@@ -4,7 +4,6 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 
@@ -15,38 +14,26 @@ from uatr.audio.samples import as_samples
 from uatr.base.arrays import NO_SAMPLES, Floats, pushed
 from uatr.base.errors import UatrError
 from uatr.base.labels import NO_SIGNAL
-from uatr.frontend.filterbank import Streams
+from uatr.frontend.erb import centre_frequencies_hz
+from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.frontend.inputs import network_inputs
+from uatr.frontend.settings import FrontEnd
 from uatr.frontend.stream import FeatureStream, stream_names
 from uatr.frontend.whole import in_pieces
 from uatr.frontend.windows import WindowCutter
 from uatr.runtime.decision import Decider
 from uatr.runtime.dropouts import Dropout, DropoutPatcher
+from uatr.runtime.events import EventTracker
 from uatr.runtime.health import HEALTH, HealthMonitor
 from uatr.runtime.model_file import BUILT_IN, ModelFile
 from uatr.runtime.network import PRESENCE, TYPE, Network
+from uatr.runtime.passage_settings import PassageSettings
+from uatr.runtime.passage_track import Passage
+from uatr.runtime.window_result import WindowResult
 
 MAX_HOP_S = 3600
 MAX_LOST_SHARE = 0.25
 _HARMLESS_S = 0.005
-
-
-@dataclass(frozen=True)
-class WindowResult:
-    start_s: float
-    end_s: float
-    label: str
-    """A type of vessel, `vessel`, a class that means no vessel, or `no_signal`."""
-    confidence: float
-    """The probability that the label is right, or 0 for `no_signal`."""
-    scores: dict[str, float]
-    """Each class's probability. Empty for `no_signal`."""
-    level_db: float
-    """RMS relative to full scale, without the offset."""
-    presence: float
-    """The probability that a vessel is heard, or 0 for `no_signal`."""
-    lost_s: float = 0.0
-    """How much of the window is zeros, or one held value, in place of samples that the recorder lost."""
 
 
 class Classifier:
@@ -62,11 +49,28 @@ class Classifier:
         compiled = self.file.edge_tpu_network if edge_tpu else None
         self.network = Network(compiled or self.file.network, self.card.outputs, edge_tpu=edge_tpu)
         self.decider = Decider(self.card.labels, self.card.no_vessel, self.card.calibration)
+        settings = self.card.front_end
+        self._over_time = np.full(settings.window_frames, 1 / settings.window_frames, np.float32)
+        self._over_band = _vessel_band(settings)
         self._deciding_outputs = [name for name in (PRESENCE, TYPE) if name in self.card.outputs]
 
     def classify(self, samples: ArrayLike, sample_rate_hz: float, *, hop_s: float | None = None) -> list[WindowResult]:
         """One result per whole window of one channel of audio. By default the windows do not overlap."""
         return list(self.stream(sample_rate_hz, hop_s=hop_s).over(in_pieces(samples, sample_rate_hz)))
+
+    def passages(
+        self,
+        samples: ArrayLike,
+        sample_rate_hz: float,
+        *,
+        hop_s: float | None = None,
+        settings: PassageSettings | None = None,
+    ) -> list[Passage]:
+        """Each vessel's passage through one channel of audio, in order."""
+        tracker = EventTracker(self.card, self.hop_frames(hop_s) / self.card.front_end.frame_rate_hz, settings)
+        windows = self.stream(sample_rate_hz, hop_s=hop_s).over(in_pieces(samples, sample_rate_hz))
+        events = [event for window in windows for event in tracker.push(window)] + tracker.finish()
+        return [event.passage for event in events if event.state == "close"]
 
     def stream(
         self, sample_rate_hz: float, *, hop_s: float | None = None, start_s: float = 0.0, source: str = "The audio"
@@ -104,7 +108,20 @@ class Classifier:
             level_db=level_db,
             presence=float(decided.presence[0]),
             lost_s=lost_s,
+            band_db=self._band_db(window[ENVELOPE]),
         )
+
+    def _band_db(self, envelope: Floats) -> float:
+        """A mean of decibels, so that neither the rumble of flow nor one loud call decides it."""
+        return 20 * float(np.log10(self._over_time @ envelope + np.float32(1e-12)) @ self._over_band)
+
+
+def _vessel_band(settings: FrontEnd) -> Floats:
+    """Weights that average over the channels from about 100 Hz to 4 kHz, or over all if none lies there."""
+    centres_hz = centre_frequencies_hz(settings)
+    inside = (centres_hz > 90) & (centres_hz < 4_000)
+    weights = inside if inside.any() else np.ones(len(centres_hz))
+    return (weights / weights.sum()).astype(np.float32)
 
 
 def _remedy_for_slow(rate_hz: float) -> str:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypedDict, get_args
 
 from uatr.audio.stamps import iso_time
-from uatr.runtime.classifier import WindowResult
 from uatr.runtime.events import Event
+from uatr.runtime.window_result import WindowResult
 
 ToUnixTime = Callable[[float], float | None]
 """From a stream's seconds to Unix time, or None where that is not known."""
@@ -48,6 +48,11 @@ class EventLine:
     confidence: float
     level_db: float
     presence: float | None = None
+    peak_s: float | None = None
+    peak_time: str | None = None
+    peak_db: float | None = None
+    sel_db: float | None = None
+    listened_s: float | None = None
     boot_id: str | None = None
     simulated: bool = False
     clip: str | None = None
@@ -160,17 +165,23 @@ def window_line(window: WindowResult, unix_time: ToUnixTime, *, simulated: bool 
 
 
 def event_line(event: Event, unix_time: ToUnixTime, *, simulated: bool = False) -> EventLine:
+    passage = event.passage
     return EventLine(
-        start_s=round(event.start_s, 3),
-        end_s=round(event.end_s, 3),
-        time=iso_time(unix_time(event.start_s)),
-        end_time=iso_time(unix_time(event.end_s)),
+        start_s=round(passage.start_s, 3),
+        end_s=round(passage.end_s, 3),
+        time=iso_time(unix_time(passage.start_s)),
+        end_time=iso_time(unix_time(passage.end_s)),
         event=event.number,
         state=event.state,
-        label=event.label,
-        confidence=round(event.confidence, 4),
-        level_db=round(event.level_db, 1),
-        presence=round(event.presence, 4),
+        label=passage.label,
+        confidence=round(passage.confidence, 4),
+        level_db=round(passage.level_db, 1),
+        presence=round(passage.presence, 4),
+        peak_s=round(passage.peak_s, 3),
+        peak_time=iso_time(unix_time(passage.peak_s)),
+        peak_db=round(passage.peak_db, 1),
+        sel_db=round(passage.sel_db, 1),
+        listened_s=passage.listened_s,
         simulated=simulated,
     )
 

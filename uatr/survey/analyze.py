@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import partial
 from pathlib import Path
@@ -14,8 +14,10 @@ from uatr.base.progress import progress_bar
 from uatr.base.storage import replacing, write_text
 from uatr.base.workers import Workers, batches
 from uatr.frontend.settings import FrontEnd
-from uatr.runtime.classifier import Classifier, WindowResult
+from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import ModelCard
+from uatr.runtime.passage_settings import PassageSettings
+from uatr.runtime.window_result import WindowResult
 from uatr.survey.archive import Archive, arrange
 from uatr.survey.cache import CACHE, Cache, is_whole, read_entry
 from uatr.survey.chunks import Chunk, chunks_of, windows_in
@@ -39,6 +41,7 @@ class Options:
     zone: tzinfo = UTC
     pictures: bool = False
     time_format: str | None = None
+    passages: PassageSettings = field(default_factory=PassageSettings)
 
 
 def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Options, workers: Workers) -> str:
@@ -83,7 +86,7 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
                     bar.update()
 
             for station in archive.stations:
-                selections = tabulate(station, windows_of, card, cache.hop_s, tables)
+                selections = tabulate(station, windows_of, card, cache.hop_s, options.passages, tables)
                 own_files = {stretch.path for stream in station.streams for stretch in stream.stretches}
                 for path in sorted(own_files & analysed):
                     label_files.write(path, stems[path], selections.get(path, []))

@@ -19,7 +19,8 @@ from uatr.base.arrays import Floats
 from uatr.base.errors import UatrError
 from uatr.base.labels import BACKGROUND, RESERVED, VESSEL
 from uatr.frontend.settings import FrontEnd
-from uatr.runtime.classifier import Classifier, WindowResult
+from uatr.runtime.classifier import Classifier
+from uatr.runtime.window_result import WindowResult
 from uatr.survey.streams import Stream
 
 Arrays = dict[str, NDArray[np.float64]]
@@ -29,7 +30,7 @@ CHUNK_S = 600
 # The filters and the resampler settle well within this many of the front end's blocks.
 _MARGIN_BLOCKS = 2
 _MIN_LEAD_INS_PER_CHUNK = 10
-_NUMBERS = ("start_s", "end_s", "confidence", "level_db", "presence", "lost_s")
+_NUMBERS = ("start_s", "end_s", "confidence", "level_db", "presence", "lost_s", "band_db")
 
 
 class Chunk(NamedTuple):
@@ -86,10 +87,12 @@ def windows_in(arrays: Arrays, classes: tuple[str, ...], offset_s: float) -> Ite
     """With `offset_s` added to their times."""
     labels = _labels(classes)
     columns = [arrays[name].tolist() for name in ("label", "scores", *_NUMBERS)]
-    for label, scores, start_s, end_s, confidence, level_db, presence, lost_s in zip(*columns, strict=True):
+    for label, scores, start_s, end_s, confidence, level_db, presence, lost_s, band_db in zip(*columns, strict=True):
         by_class = dict(zip(classes, scores, strict=True)) if any(scores) else {}
         start_s, end_s = round(offset_s + start_s, 6), round(offset_s + end_s, 6)
-        yield WindowResult(start_s, end_s, labels[int(label)], confidence, by_class, level_db, presence, lost_s)
+        yield WindowResult(
+            start_s, end_s, labels[int(label)], confidence, by_class, level_db, presence, lost_s, band_db
+        )
 
 
 def _labels(classes: tuple[str, ...]) -> list[str]:

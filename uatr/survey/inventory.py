@@ -74,7 +74,7 @@ def take_inventory(path: Path, zone: tzinfo, time_format: str | None, channel: i
 
 
 def _summarise(station: Station) -> StationSummary:
-    streams, duty_cycle = station.streams, _duty_cycle(station)
+    streams, duty_cycle = station.streams, duty_cycle_of(station)
     usual_pause_s = duty_cycle.every_s - duty_cycle.on_s + _JITTER_S if duty_cycle else 0
     end_times = [stream.stretches[-1].unix_time(stream.stretches[-1].end / stream.rate_hz) for stream in streams]
     gaps = [
@@ -94,7 +94,7 @@ def _summarise(station: Station) -> StationSummary:
     )
 
 
-def _duty_cycle(station: Station) -> DutyCycle | None:
+def duty_cycle_of(station: Station) -> DutyCycle | None:
     """The length and period that most of a station's streams share, if at least two cycles do."""
     cycles = [DutyCycle(one.seconds, one.seconds + one.pause_before(later)) for one, later in pairwise(station.streams)]
     if not cycles:

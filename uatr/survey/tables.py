@@ -13,6 +13,8 @@ from uatr.runtime.lines import EventLine, WindowLine
 
 _WINDOW = ("start_s", "end_s", "time", "label", "confidence", "level_db")
 _EVENT = ("start_s", "end_s", "time", "end_time", "label", "confidence", "level_db")
+_PEAK = ("presence", "peak_s", "peak_time", "peak_db", "sel_db", "listened_s")
+_peak_cells = attrgetter(*_PEAK)
 _window_cells = attrgetter(*_WINDOW)
 _event_cells = attrgetter(*_EVENT)
 _Write = Callable[[Iterable[object]], None]
@@ -54,7 +56,7 @@ class Tables:
 
     def event(self, file: str, line: EventLine, end_file: str) -> None:
         cut_short = "yes" if line.cut_short else None
-        self._events([file, *_event_cells(line), end_file, *self._marks(line), cut_short, line.presence])
+        self._events([file, *_event_cells(line), end_file, *self._marks(line), cut_short, *_peak_cells(line)])
         self.events += 1
         self._passages[self._day(line.time)][line.label].passages += 1
         left_s, at = line.end_s - line.start_s, line.time
@@ -99,7 +101,7 @@ def open_tables(folder: Path, labels: Sequence[str], zone: tzinfo) -> Iterator[T
             folder / "windows.csv",
             ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks, "presence", "lost_s"],
         ) as windows,
-        csv_rows(folder / "events.csv", ["file", *_EVENT, "end_file", *marks, "cut_short", "presence"]) as events,
+        csv_rows(folder / "events.csv", ["file", *_EVENT, "end_file", *marks, "cut_short", *_PEAK]) as events,
         csv_rows(folder / "summary.csv", ["day", "label", "passages", "hours", "hours_listened"]) as summary,
     ):
         tables = Tables(windows, events, labels, zone)

@@ -8,11 +8,13 @@ from itertools import pairwise
 
 from uatr.audio.stamps import iso_time
 from uatr.base.labels import NO_SIGNAL
-from uatr.runtime.classifier import WindowResult
 from uatr.runtime.events import Event, EventTracker
 from uatr.runtime.lines import event_line, window_line
 from uatr.runtime.model_file import ModelCard
+from uatr.runtime.passage_settings import PassageSettings
+from uatr.runtime.window_result import WindowResult
 from uatr.survey.archive import Station
+from uatr.survey.inventory import duty_cycle_of
 from uatr.survey.label_files import Selection
 from uatr.survey.streams import Stream, Stretch
 from uatr.survey.tables import Tables
@@ -67,10 +69,12 @@ def tabulate(
     windows_of: Callable[[Stream], Iterable[WindowResult]],
     card: ModelCard,
     hop_s: float,
+    settings: PassageSettings,
     tables: Tables,
 ) -> dict[str, list[Selection]]:
     """Write a station's windows and passages. Returns each file's own part of the passages and dead stretches."""
-    timeline, tracker = Timeline(station.streams), EventTracker(card, hop_s)
+    timeline, cycle = Timeline(station.streams), duty_cycle_of(station)
+    tracker = EventTracker(card, hop_s, settings, pause_s=cycle.every_s - cycle.on_s if cycle else 0)
     events: list[Event] = []
     dead: list[Selection] = []
     for stream, offset_s in zip(station.streams, timeline.offsets_s, strict=True):
@@ -87,9 +91,10 @@ def tabulate(
                 if dead and dead[-1].end_s + _ROUNDING_S >= start_s:
                     start_s = dead.pop().start_s
                 dead.append(Selection(start_s, end_s, NO_SIGNAL, 0))
-    passages = [event for event in [*events, *tracker.finish()] if event.state == "close"]
-    for passage in passages:
-        _write_passage(passage, timeline, tables, simulated=card.simulated)
+    closes = [event for event in [*events, *tracker.finish()] if event.state == "close"]
+    for event in closes:
+        _write_passage(event, timeline, tables, simulated=card.simulated)
+    passages = [event.passage for event in closes]
     by_file: dict[str, list[Selection]] = defaultdict(list)
     for whole in sorted([*dead, *(Selection(one.start_s, one.end_s, one.label, one.confidence) for one in passages)]):
         for path, part in timeline.parts_of(whole):
@@ -104,11 +109,18 @@ def _add(selections: list[Selection], part: Selection) -> None:
     selections.append(part)
 
 
-def _write_passage(passage: Event, timeline: Timeline, tables: Tables, *, simulated: bool) -> None:
+def _write_passage(event: Event, timeline: Timeline, tables: Tables, *, simulated: bool) -> None:
+    """Its seconds count from the start of its first file. Its times are each by the clock of their own file."""
+    passage = event.passage
     first, start_s = timeline.starting_at(passage.start_s)
     last, end_s = timeline.ending_at(passage.end_s)
-    own_end_s = end_s if last.path == first.path else start_s + passage.end_s - passage.start_s
-    in_file = dataclasses.replace(passage, start_s=start_s, end_s=own_end_s)
-    line = event_line(in_file, first.unix_time, simulated=simulated)
-    line.end_time = iso_time(last.unix_time(end_s))
+    loudest, peak_s = timeline.starting_at(passage.peak_s)
+    in_file = dataclasses.replace(
+        passage,
+        start_s=start_s,
+        end_s=end_s if last.path == first.path else start_s + passage.end_s - passage.start_s,
+        peak_s=peak_s if loudest.path == first.path else start_s + passage.peak_s - passage.start_s,
+    )
+    line = event_line(dataclasses.replace(event, passage=in_file), first.unix_time, simulated=simulated)
+    line.end_time, line.peak_time = iso_time(last.unix_time(end_s)), iso_time(loudest.unix_time(peak_s))
     tables.event(first.path, line, last.path)
