@@ -26,7 +26,7 @@ COMMANDS = (
     "bench",
     "builtin",
 )
-_EXTRAS = {"distributed": "dask"}
+_EXTRAS = {"distributed": "dask", "jinja2": "report", "matplotlib": "report"}
 _ON_THE_BOARD = ("av", "numpy", "paho", "scipy", "serial", "sounddevice", "soundfile", "tqdm")
 
 

@@ -4,10 +4,12 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import tzinfo
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib import dates
 from matplotlib.figure import Figure
 
 from uatr.base.arrays import Floats
@@ -22,6 +24,7 @@ _STYLE = {
     "legend.frameon": False,
 }
 _NAME_LETTERS = 22
+NO_AUDIO = "#d9dde1"
 
 
 @contextmanager
@@ -44,6 +47,15 @@ def colour(number: int) -> Any:
 
 def short(name: str, letters: int = _NAME_LETTERS) -> str:
     return printable(name if len(name) <= letters else name[: letters - 1] + "…")
+
+
+def date_axis(axes: Any, zone: tzinfo, *, most_ticks: int) -> None:
+    """Mark the horizontal axis, which counts days from 1970, with round times of `zone`."""
+    locator = dates.AutoDateLocator(zone, minticks=2, maxticks=most_ticks)
+    formats = ["%Y", "%b", "%-d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+    at_zero = ["", "%Y", "%-d %b", "%-d %b", "%H:%M", "%H:%M:%S"]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone, formats, None, at_zero, show_offset=False))
 
 
 def draw_cochleagram(axes: Any, image: Floats, centres_hz: np.ndarray, seconds: float) -> Any:

@@ -1,65 +1,90 @@
-"""A picture of one recording's cochleagram, with its passages."""
+"""A picture of one passage."""
 
 import io
-from pathlib import Path
-from typing import NamedTuple
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from uatr.audio.files import AudioFile
+from uatr.audio.spans import Span
 from uatr.base.arrays import Floats
-from uatr.base.labels import RESERVED
-from uatr.frontend.erb import centre_frequencies_hz
-from uatr.frontend.filterbank import ENVELOPE
-from uatr.frontend.inputs import compress
-from uatr.frontend.settings import FrontEnd
-from uatr.frontend.stream import FeatureStream
-from uatr.runtime.model_file import ModelCard
-from uatr.survey.drawing import colour, draw_cochleagram, new_figure, short
-from uatr.survey.label_files import Selection
+from uatr.survey import sonar
+from uatr.survey.drawing import NO_AUDIO, date_axis, new_figure, short
 
-_COLUMNS = 1_200
+_ROUND_HZ = (50, 100, 200, 500, 1_000, 2_000, 5_000)
+_DAY_S = 86_400
 
 
-class Picture(NamedTuple):
-    path: Path
+class Passage(NamedTuple):
+    """What to draw. Times are Unix seconds if it is `dated`, and otherwise seconds into its file."""
+
     title: str
-    audio: str
-    selections: list[Selection]
+    spans: tuple[Span, ...]
+    starts_s: tuple[float, ...]
+    """When each span starts. The pauses of a duty cycle are left grey."""
+    dated: bool = True
+    peak_s: float | None = None
+    full_scale_db: float | None = None
 
 
-def draw(card: ModelCard, channel: int, picture: Picture) -> bytes:
-    """The PNG file's content."""
+def draw_passage(passage: Passage) -> bytes:
+    """The content of a PNG file."""
+    shown = sonar.displays(passage.spans, passage.starts_s)
+    axis_unit_s = _DAY_S if passage.dated else 1  # matplotlib counts dates in days from 1970
+    times = shown.start_s / axis_unit_s, shown.end_s / axis_unit_s
     png = io.BytesIO()
-    labels, settings = [*card.labels, *RESERVED], card.front_end
-    with AudioFile(Path(picture.audio), channel=channel) as audio:
-        image, seconds = compress(_sketch(audio, settings), 1_000), audio.seconds
-    with new_figure(12, 4) as figure:
-        top, bottom = figure.subplots(2, 1, sharex=True, height_ratios=(1, 9))
-        drawn = draw_cochleagram(bottom, image, centre_frequencies_hz(settings), seconds)
-        figure.colorbar(drawn, ax=bottom, label="Level (dB; the mean is 60)", pad=0.01)
-        bars = {
-            one.label: top.axvspan(one.start_s, one.end_s, color=colour(labels.index(one.label)))
-            for one in picture.selections
-        }
-        caveat = " (simulated model)" if card.simulated else ""
-        top.set_title(short(picture.title, 100) + caveat, loc="left")
-        top.set_axis_off()
-        figure.legend(bars.values(), map(short, bars), loc="outside lower center", ncols=8)
+    with new_figure(10, 10) as figure:
+        cochleagram, lines, modulation = figure.subplots(3, 1, sharex=True, height_ratios=(2, 4, 2))
+        figure.suptitle(short(passage.title, 100), x=0.01, ha="left", fontweight="bold")
+        _draw_cochleagram(cochleagram, shown, times, passage.full_scale_db)
+
+        lines.set_ylabel("Frequency (Hz)")
+        lines.set_title("Narrow-band lines (LOFAR)", loc="left")
+        _draw(lines, shown.lines_db, times, sonar.LINES_HZ, "dB above the continuum", (0, 15))
+
+        low_hz, high_hz = shown.carrier_hz
+        modulation.set_title(f"Modulation of the noise from {low_hz:.0f} to {high_hz:.0f} Hz (DEMON)", loc="left")
+        modulation.set_ylabel("Modulation (Hz)")
+        deepest = max(5, _percentile(shown.modulation_percent, 99.5))
+        _draw(modulation, shown.modulation_percent, times, sonar.MODULATION_HZ, "Depth (%)", (0, deepest))
+
+        if passage.peak_s is not None:
+            above = cochleagram.get_xaxis_transform()
+            cochleagram.plot(passage.peak_s / axis_unit_s, 1.03, "kv", transform=above, clip_on=False)
+            cochleagram.set_title("▼ peak", loc="right", fontsize="medium")
+        if passage.dated:
+            date_axis(modulation, UTC, most_ticks=9)
+            modulation.set_xlabel(f"Time (UTC), from {datetime.fromtimestamp(shown.start_s, UTC):%Y-%m-%d %H:%M:%S}")
+        else:
+            modulation.set_xlabel("Time into the file (s)")
+        modulation.set_xlim(times)
         figure.savefig(png, format="png", dpi=110)
     return png.getvalue()
 
 
-def _sketch(audio: AudioFile, settings: FrontEnd) -> Floats:
-    """An envelope of any length, averaged down to the width of a picture."""
-    frames_per_column = round(audio.seconds * settings.frame_rate_hz) // _COLUMNS + 1
-    sums, counts, frames = np.zeros((_COLUMNS, settings.channels), np.float32), np.zeros(_COLUMNS, np.float32), 0
-    for part in FeatureStream(settings, audio.rate_hz).over(audio.blocks()):
-        envelope = part[ENVELOPE]
-        columns = np.minimum((frames + np.arange(len(envelope))) // frames_per_column, _COLUMNS - 1)
-        used, starts, added = np.unique(columns, return_index=True, return_counts=True)
-        sums[used] += np.add.reduceat(envelope, starts)
-        counts[used] += added
-        frames += len(envelope)
-    width = max(1, int(np.count_nonzero(counts)))
-    return (sums[:width] / np.maximum(counts[:width, None], 1)).astype(np.float32)
+def _draw_cochleagram(
+    axes: Any, shown: sonar.Displays, times: tuple[float, float], full_scale_db: float | None
+) -> None:
+    level_db = shown.cochleagram_dbfs + (full_scale_db or 0)
+    unit = "dBFS" if full_scale_db is None else "dB re 1 µPa"
+    channels = np.arange(len(sonar.CHANNELS_HZ))
+    loudest_db = _percentile(level_db, 100)
+    limits = max(_percentile(level_db, 2), loudest_db - 60), loudest_db
+    _draw(axes, level_db, times, channels, f"Channel level ({unit})", limits)
+    axes.set_yticks(np.interp(_ROUND_HZ, sonar.CHANNELS_HZ, channels), map(str, _ROUND_HZ))
+    axes.set_ylabel("Frequency (Hz)")
+    axes.set_title("Cochleagram", loc="left")
+
+
+def _draw(
+    axes: Any, image: Floats, times: tuple[float, float], rows: np.ndarray, unit: str, limits: tuple[float, float]
+) -> None:
+    half_row = (rows[1] - rows[0]) / 2
+    extent = (*times, rows[0] - half_row, rows[-1] + half_row)
+    axes.set_facecolor(NO_AUDIO)
+    drawn = axes.imshow(image.T, origin="lower", aspect="auto", cmap="magma", extent=extent, clim=limits)
+    axes.figure.colorbar(drawn, ax=axes, label=unit, pad=0.01)
+
+
+def _percentile(image: Floats, rank: float) -> float:
+    return float(np.nanpercentile(image, rank)) if np.isfinite(image).any() else 0.0
