@@ -82,7 +82,7 @@ class FilterBank:
 
         # Without a taper, loud infrasound makes a step where the FFT joins a block's two ends.
         ramp = np.sin(np.linspace(0, np.pi / 2, round(_TAPER_S * settings.sample_rate_hz))) ** 2
-        self._taper = np.concatenate([ramp, np.ones(self.block_samples - 2 * len(ramp)), ramp[::-1]]).astype("f")
+        self.taper = np.concatenate([ramp, np.ones(self.block_samples - 2 * len(ramp)), ramp[::-1]]).astype("f")
         bands = plan_bands(filters.centres_hz, filters.bandwidths_hz, settings.sample_rate_hz, hop, self._hops)
         self._bands = [(band, self._weights(band)) for band in bands]
         self._largest = max(weights.responses[0].size for _, weights in self._bands)
@@ -114,13 +114,15 @@ class FilterBank:
 
     def features(self, blocks: Floats) -> Streams:
         """[block, sample] → each stream's rows."""
-        spectra = self._spectra(blocks)
+        return self.features_of(self.spectra(blocks))
+
+    def features_of(self, spectra: Spectra) -> Streams:
         envelope = {ENVELOPE: self._envelopes(spectra)}
         return {**envelope, SPECTRUM: self._power(spectra)} if self.line_bins else envelope
 
-    def _spectra(self, blocks: Floats) -> Spectra:
+    def spectra(self, blocks: Floats) -> Spectra:
         """[block, sample] → [block, bin]."""
-        spectra: Spectra = scipy.fft.rfft(blocks * self._taper, overwrite_x=True)
+        spectra: Spectra = scipy.fft.rfft(blocks * self.taper, overwrite_x=True)
         if self._widest > self._bins:
             return np.pad(spectra, ((0, 0), (0, self._widest - self._bins)))
         return spectra

@@ -1,13 +1,13 @@
 """Features of a stream of samples, on a block grid fixed by the sample count."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
 import numpy as np
 
 from uatr.audio.resample import Resampler
 from uatr.base.arrays import NO_SAMPLES, Floats, Tape, pushed, strided
-from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, STREAM_VERSIONS, Streams, gammatone_bank
+from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, STREAM_VERSIONS, FilterBank, Spectra, Streams, gammatone_bank
 from uatr.frontend.settings import FrontEnd
 
 # Enough blocks to share the cost of each call, and few enough to stay in the processor's cache.
@@ -50,6 +50,9 @@ class FeatureStream:
         self._audio.append(np.zeros(self._bank.lead_samples, np.float32))
         self.latest_audio: Floats = NO_SAMPLES
         """What the last push came to, without its offset and at the settings' rate."""
+        self.on_spectra: Callable[[Spectra, int], None] | None = None
+        """Given a filter bank's spectra, and how many samples the stream has had at the settings' rate."""
+        self._samples = 0
 
     @property
     def idle_until(self) -> int:
@@ -62,6 +65,7 @@ class FeatureStream:
         """The features that `samples` complete, in order."""
         self.latest_audio = self._resampler.push(samples)
         self._audio.append(self.latest_audio)
+        self._samples += len(self.latest_audio)
         return self._whole_blocks()
 
     def finish(self, samples: Floats = NO_SAMPLES) -> list[Streams]:
@@ -69,6 +73,7 @@ class FeatureStream:
         bank, block_frames = self._bank, self._settings.block_frames
         self.latest_audio = self._resampler.push(samples, last=True)
         self._audio.append(self.latest_audio)
+        self._samples += len(self.latest_audio)
         held = self._audio.end - self._audio.start
         frames = self._settings.frames_in(held - bank.lead_samples)
         if not frames:
@@ -90,4 +95,11 @@ class FeatureStream:
             return []
         blocks = strided(tape.read(tape.start, tape.end), 0, (count, bank.block_samples), (bank.step_samples, 1))
         tape.forget_before(tape.start + count * bank.step_samples)
-        return [bank.features(blocks[first : first + _BATCH_BLOCKS]) for first in range(0, count, _BATCH_BLOCKS)]
+        return [self._features(blocks[first : first + _BATCH_BLOCKS]) for first in range(0, count, _BATCH_BLOCKS)]
+
+    def _features(self, blocks: Floats) -> Streams:
+        if not (self.on_spectra and isinstance(self._bank, FilterBank)):
+            return self._bank.features(blocks)
+        spectra = self._bank.spectra(blocks)
+        self.on_spectra(spectra, self._samples)
+        return self._bank.features_of(spectra)

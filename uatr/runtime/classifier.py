@@ -25,6 +25,7 @@ from uatr.runtime.decision import Decider
 from uatr.runtime.dropouts import Dropout, DropoutPatcher
 from uatr.runtime.events import EventTracker
 from uatr.runtime.health import HEALTH, HealthMonitor
+from uatr.runtime.levels import BlockLevels, OnLevels
 from uatr.runtime.model_file import BUILT_IN, ModelFile
 from uatr.runtime.network import PRESENCE, TYPE, Network
 from uatr.runtime.passage_settings import PassageSettings
@@ -149,6 +150,9 @@ class ClassifierStream:
         """For those that keep or draw the sound: given each stretch at the front end's rate, and its features."""
         self.on_loss: Callable[[float, float], None] | None = None
         """Given the start and end, in seconds, of each stretch of lost audio."""
+        self.on_levels: OnLevels | None = None
+        """Given the band powers of each run of blocks. Set it before the first samples."""
+        self._levels: BlockLevels | None = None
 
     def push(self, samples: ArrayLike) -> list[WindowResult]:
         """The windows that these samples complete."""
@@ -175,15 +179,18 @@ class ClassifierStream:
         if self.on_loss:
             for start, end, _ in dropouts:
                 self.on_loss(self._start_s + start / self._rate_hz, self._start_s + end / self._rate_hz)
+        health = self._health.push(samples, last=last)
+        if self.on_levels and not self._levels:
+            self._levels = BlockLevels(self._classifier.card.front_end, self._rate_hz, self._start_s, self.on_levels)
+            self._features.on_spectra = self._levels.measure
+        if self._levels:
+            self._levels.note(health, dropouts)
         features = self._features.finish(samples) if last else self._features.push(samples)
         self._idle_until = self._features.idle_until
         if self.listener:
             self.listener(self._features.latest_audio, features)
         frame_rate_hz = self._classifier.card.front_end.frame_rate_hz
-        return [
-            self._decide(window, frame / frame_rate_hz)
-            for frame, window in self._cutter.cut(self._health.push(samples, last=last) + features)
-        ]
+        return [self._decide(window, frame / frame_rate_hz) for frame, window in self._cutter.cut(health + features)]
 
     def _decide(self, window: Streams, offset_s: float) -> WindowResult:
         start = round(offset_s * self._rate_hz)

@@ -16,6 +16,8 @@ from uatr.runtime.window_result import WindowResult
 
 ToUnixTime = Callable[[float], float | None]
 """From a stream's seconds to Unix time, or None where that is not known."""
+CALIBRATED_UNIT = "dB re 1 uPa"
+"""A line's `unit` once its levels are calibrated. Without a `unit` they are dBFS."""
 
 
 @dataclass(kw_only=True)
@@ -30,6 +32,7 @@ class WindowLine:
     scores: dict[str, float]
     presence: float | None = None
     lost_s: float = 0.0
+    unit: str | None = None
     boot_id: str | None = None
     simulated: bool = False
 
@@ -53,6 +56,7 @@ class EventLine:
     peak_db: float | None = None
     sel_db: float | None = None
     listened_s: float | None = None
+    unit: str | None = None
     boot_id: str | None = None
     simulated: bool = False
     clip: str | None = None
@@ -70,6 +74,23 @@ class GapLine:
     reason: str
     lost_s: float | None = None
     """For dropouts inside the audio: how much was lost between `start_s` and `end_s`. Otherwise all of it was."""
+    boot_id: str | None = None
+    simulated: bool = False
+
+
+@dataclass(kw_only=True)
+class LevelsLine:
+    type: ClassVar[str] = "levels"
+    start_s: float
+    end_s: float
+    time: str | None
+    """The start of the UTC minute, wherever in it the audio starts."""
+    seconds: float
+    """How much of the minute was measured. At 0 every level is None."""
+    broadband_db: float | None
+    bands: dict[str, float | None]
+    """By nominal decidecade centre in Hz. A band above the recorder's own is None."""
+    unit: str | None = None
     boot_id: str | None = None
     simulated: bool = False
 
@@ -95,6 +116,7 @@ class StatusLine:
     memory_mb: float
     uptime_s: float
     outputs: dict[str, OutputHealth]
+    unit: str | None = None
     boot_id: str | None = None
     simulated: bool = False
 
@@ -108,7 +130,7 @@ class RemovalLine:
     lines: int
 
 
-StreamLine = WindowLine | EventLine | GapLine | StatusLine
+StreamLine = WindowLine | EventLine | GapLine | LevelsLine | StatusLine
 """What the runner sends to its outputs."""
 Line = StreamLine | RemovalLine
 
@@ -149,22 +171,35 @@ def from_json(text: str) -> Line:
     return line
 
 
-def window_line(window: WindowResult, unix_time: ToUnixTime, *, simulated: bool = False) -> WindowLine:
+def calibrated(level_dbfs: float, full_scale_db: float | None, *, digits: int = 1) -> float:
+    return round(level_dbfs + (full_scale_db or 0.0), digits)
+
+
+def unit_of(full_scale_db: float | None) -> str | None:
+    return None if full_scale_db is None else CALIBRATED_UNIT
+
+
+def window_line(
+    window: WindowResult, unix_time: ToUnixTime, *, simulated: bool = False, full_scale_db: float | None = None
+) -> WindowLine:
     return WindowLine(
         start_s=round(window.start_s, 3),
         end_s=round(window.end_s, 3),
         time=iso_time(unix_time(window.start_s)),
         label=window.label,
         confidence=round(window.confidence, 4),
-        level_db=round(window.level_db, 1),
+        level_db=calibrated(window.level_db, full_scale_db),
         scores={label: round(score, 4) for label, score in window.scores.items()},
         presence=round(window.presence, 4),
         lost_s=round(window.lost_s, 3),
+        unit=unit_of(full_scale_db),
         simulated=simulated,
     )
 
 
-def event_line(event: Event, unix_time: ToUnixTime, *, simulated: bool = False) -> EventLine:
+def event_line(
+    event: Event, unix_time: ToUnixTime, *, simulated: bool = False, full_scale_db: float | None = None
+) -> EventLine:
     passage = event.passage
     return EventLine(
         start_s=round(passage.start_s, 3),
@@ -175,13 +210,14 @@ def event_line(event: Event, unix_time: ToUnixTime, *, simulated: bool = False) 
         state=event.state,
         label=passage.label,
         confidence=round(passage.confidence, 4),
-        level_db=round(passage.level_db, 1),
+        level_db=calibrated(passage.level_db, full_scale_db),
         presence=round(passage.presence, 4),
         peak_s=round(passage.peak_s, 3),
         peak_time=iso_time(unix_time(passage.peak_s)),
-        peak_db=round(passage.peak_db, 1),
-        sel_db=round(passage.sel_db, 1),
+        peak_db=calibrated(passage.peak_db, full_scale_db),
+        sel_db=calibrated(passage.sel_db, full_scale_db),
         listened_s=passage.listened_s,
+        unit=unit_of(full_scale_db),
         simulated=simulated,
     )
 
