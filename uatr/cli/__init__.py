@@ -27,7 +27,7 @@ COMMANDS = (
     "builtin",
 )
 _EXTRAS = {"distributed": "dask", "jinja2": "report", "matplotlib": "report"}
-_ON_THE_BOARD = ("av", "numpy", "paho", "scipy", "serial", "sounddevice", "soundfile", "tqdm")
+_ON_THE_BOARD = ("av", "bs4", "numpy", "openpyxl", "paho", "scipy", "serial", "sounddevice", "soundfile", "tqdm")
 
 
 def parser() -> argparse.ArgumentParser:

@@ -15,20 +15,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_time_format(parser)
     options.add_passages(parser)
     options.add_channel(parser)
+    options.add_stations(parser)
     options.add_workers(parser)
 
 
 def run(arguments: Namespace) -> None:
     from uatr.live.start import load_checked
     from uatr.survey.analyze import Options, analyze
+    from uatr.survey.stations import StationSettings, read_stations
 
+    defaults = StationSettings(full_scale_db=arguments.full_scale_db, zone=arguments.zone, channel=arguments.channel)
     chosen = Options(
-        arguments.hop,
-        arguments.channel,
-        arguments.zone,
-        arguments.pictures,
-        arguments.time_format,
-        options.passage_settings(arguments),
+        hop_s=arguments.hop,
+        stations=read_stations(arguments.stations, defaults),
+        pictures=arguments.pictures,
+        time_format=arguments.time_format,
+        passages=options.passage_settings(arguments),
     )
     summary = analyze(
         arguments.paths, load_checked(arguments.model), arguments.output, chosen, options.workers(arguments)

@@ -5,15 +5,12 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from uatr.base.errors import UatrError
 from uatr.cli import options
 
 if TYPE_CHECKING:
     from uatr.datasets.recordings import DataSet
     from uatr.workflow.recipe import Recipe
 
-# Refusals of a data set which mean only that its folders are not classes.
-_NOT_LABELLED = ("No labelled audio", "is one recording", "classes, and the limit is")
 _CLASS_WORDS = {
     *("background", "ambient", "noise", "vessel", "ship", "boat", "cargo", "tanker", "tug", "ferry", "fishing"),
     *("passenger", "passengership", "motorboat", "sailboat", "trawler", "dredger"),
@@ -34,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from uatr.datasets.layouts import NotLabelled
     from uatr.features.prepare import recordings_at
     from uatr.workflow.recipe import changes_in, recipe_from
 
@@ -41,8 +39,8 @@ def run(arguments: Namespace) -> None:
     if arguments.kind != "archive":
         try:
             data = recordings_at(arguments.data, recipe, channel=arguments.channel)
-        except UatrError as error:
-            if arguments.kind or not any(words in error.cause for words in _NOT_LABELLED):
+        except NotLabelled:
+            if arguments.kind:
                 raise
     if data and (arguments.kind or not _is_archive(data, recipe, arguments)):
         _show_data_set(data, recipe, arguments)

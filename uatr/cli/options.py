@@ -1,15 +1,15 @@
 """Options that several commands share."""
 
 import os
-import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import astuple
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uatr.base.defaults import DEFAULT_MODEL, DEFAULT_RUN
 from uatr.base.errors import UatrError
+from uatr.base.zones import zone_named
 from uatr.runtime.passage_settings import PassageSettings
 
 if TYPE_CHECKING:
@@ -47,14 +47,19 @@ def count(text: str) -> int:
 
 
 def zone(text: str) -> tzinfo:
-    from zoneinfo import ZoneInfo
+    try:
+        return zone_named(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def full_scale(text: str) -> float:
+    from uatr.survey.stations import full_scale_from
 
     try:
-        if offset := re.fullmatch(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?", text, re.IGNORECASE):
-            return datetime.strptime(f"{offset[1]}{offset[2]:0>2}{offset[3] or '00'}", "%z").tzinfo or UTC
-        return UTC if text.upper() in ("UTC", "Z") else ZoneInfo(text)
-    except (KeyError, ValueError, OSError):
-        raise ArgumentTypeError(f"{text} is not a time zone: write Europe/Madrid or UTC+2") from None
+        return full_scale_from(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def add_run(parser: ArgumentParser, default: Path = DEFAULT_RUN) -> None:
@@ -90,6 +95,21 @@ def add_zone(parser: ArgumentParser, meaning: str) -> None:
 def add_time_format(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--time-format", metavar="FORMAT", help="how file names give their times, such as %%d%%m%%Y-%%H%%M%%S"
+    )
+
+
+def add_stations(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--full-scale-db",
+        type=full_scale,
+        metavar="DB",
+        help="the level in dB re 1 uPa that gives a sample of 1.0 (default: levels are dBFS)",
+    )
+    parser.add_argument(
+        "--stations",
+        type=path,
+        metavar="TABLE",
+        help="each station's own settings: station, latitude, longitude, full_scale_db, zone, channel",
     )
 
 

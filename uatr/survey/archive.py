@@ -45,7 +45,7 @@ def arrange(names: Mapping[str, str], times: Mapping[str, FileTime], index: Inde
         is_undated = stretches[path][0].unix_s is None
         if is_undated:
             undated.append(path)
-        by_station[name if is_undated else _station_name(path, name, times[path]), is_undated] += stretches[path]
+        by_station[name if is_undated else station_name(path, name, times[path]), is_undated] += stretches[path]
 
     archive, overlapping, clashing = Archive(), [], []
     for (name, _), own in sorted(by_station.items()):
@@ -82,13 +82,13 @@ def _stretches(path: str, probe: Probe, time: FileTime) -> list[Stretch]:
     ]
 
 
-def _station_name(path: str, name: str, time: FileTime) -> str:
-    parts = [*_undated_folders(name.rpartition("/")[0]), time.recorder.strip("_-. ")]
-    return "/".join(filter(None, parts)) or "".join(_undated_folders(path.rpartition("/")[0])[-1:])
+def station_name(path: str, name: str, time: FileTime) -> str:
+    parts = [*undated_folders(name.rpartition("/")[0]), time.recorder.strip("_-. ")]
+    return "/".join(filter(None, parts)) or "".join(undated_folders(path.rpartition("/")[0])[-1:])
 
 
 @cache
-def _undated_folders(folder: str) -> list[str]:
+def undated_folders(folder: str) -> list[str]:
     return [part for part in folder.split("/") if not is_date_folder(part)]
 
 

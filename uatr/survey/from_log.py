@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import datetime, tzinfo
+from datetime import datetime
 from pathlib import Path
 
 from uatr.audio.stamps import iso_time
@@ -15,16 +15,17 @@ from uatr.live.outputs.log.passages import with_cut_passages_closed
 from uatr.live.outputs.log.table import Entry, Loss
 from uatr.runtime.lines import EventLine, StatusLine, WindowLine
 from uatr.survey.log_reader import LogReader
+from uatr.survey.stations import StationSettings
 from uatr.survey.tables import open_tables
 
 log = logging.getLogger(__name__)
 
 
-def export_log(place: Path, output: Path, zone: tzinfo) -> str:
+def export_log(place: Path, output: Path, station: str, settings: StationSettings) -> str:
     """Write the tables, and return a line that sums them up. The runner may be writing meanwhile."""
     try:
         with ExitStack() as stack:
-            return _export(LogReader(place, stack), output, zone)
+            return _export(LogReader(place, stack), output, station, settings)
     except sqlite3.Error as error:
         raise UatrError(f"{place} cannot be read as a log: {error}.", "Copy its whole folder again.") from None
 
@@ -40,7 +41,7 @@ def _dated(line: WindowLine | EventLine, origin_unix_s: float) -> WindowLine | E
     return replace(line, time=time, end_time=iso_time(origin_unix_s + line.end_s))
 
 
-def _export(reader: LogReader, output: Path, zone: tzinfo) -> str:
+def _export(reader: LogReader, output: Path, station: str, settings: StationSettings) -> str:
     labels: dict[str, object] = {}
     # Once the clock is known, it also dates what the same boot logged before.
     origins: dict[str | None, float] = {}
@@ -56,7 +57,7 @@ def _export(reader: LogReader, output: Path, zone: tzinfo) -> str:
                 origins[line.boot_id] = datetime.fromisoformat(line.time).timestamp() - line.start_s
     if losses:
         log.warning("Rows may be missing at %d places in the log. The tables have all the others.", losses)
-    with open_tables(output, list(labels), zone) as tables:
+    with open_tables(output, list(labels)) as tables, tables.station(station, settings.zone, "dBFS") as rows:
         for entry in with_cut_passages_closed(_rows(reader, "tables")):
             if not isinstance(entry.line, (WindowLine, EventLine)):
                 continue
@@ -64,7 +65,7 @@ def _export(reader: LogReader, output: Path, zone: tzinfo) -> str:
             if not line.time and (origin := origins.get(line.boot_id)):
                 line = _dated(line, origin)
             if isinstance(line, WindowLine):
-                tables.window(entry.source, line)
+                rows.window(entry.source, line)
             elif line.state == "close":
-                tables.event(entry.source, line, entry.source)
+                rows.event(entry.source, line, entry.source)
     return str(tables)

@@ -61,8 +61,8 @@ def _read_record(path: Path) -> dict[str, list[str]]:
 class LabelFiles:
     """There may be very many, so they go to the disk together at the end. Until then, `written` knows them."""
 
-    def __init__(self, written: Written, settings: FrontEnd, channel: int) -> None:
-        self._record, self._folder, self._settings, self._channel = written, written.folder, settings, channel
+    def __init__(self, written: Written, settings: FrontEnd) -> None:
+        self._record, self._folder, self._settings = written, written.folder, settings
         self._before = _read_record(self._folder / LABEL_RECORD)
         """For each table, its audio and the digest of what was written."""
         self._written = {
@@ -90,13 +90,13 @@ class LabelFiles:
             return True
         return fingerprint(text) in (*unflushed, *self._before.get(name, [])[1:])
 
-    def write(self, audio: str, stem: str, selections: list[Selection]) -> None:
+    def write(self, audio: str, stem: str, channel: int, selections: list[Selection]) -> None:
         band = self._settings.low_hz, self._settings.top_hz
         raven: list[list[object]] = [
             [
                 number,
                 "Spectrogram 1",
-                self._channel,
+                channel,
                 f"{start_s:.4f}",
                 f"{end_s:.4f}",
                 *band,

@@ -34,7 +34,8 @@ def _is_unedited_table(path: Path) -> bool:
 
 
 def _tables(is_own_folder: Callable[[Path], bool]) -> dict[str, Output]:
-    return dict.fromkeys(_HEADERS, Output(lambda path: is_own_folder(path.parent) and _is_unedited_table(path)))
+    older = Output(lambda path: is_own_folder(path.parent) and _is_unedited_table(path))
+    return dict.fromkeys(_HEADERS, older) | dict.fromkeys(["hourly.csv"], Output())
 
 
 def _is_picture(path: Path) -> bool:

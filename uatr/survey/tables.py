@@ -1,15 +1,17 @@
-"""windows.csv, events.csv and summary.csv, from the runner's lines."""
+"""The survey's tables, from the runner's lines."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from uatr.base.cells import csv_rows
 from uatr.runtime.lines import EventLine, WindowLine
+from uatr.survey import hourly
 
 _WINDOW = ("start_s", "end_s", "time", "label", "confidence", "level_db")
 _EVENT = ("start_s", "end_s", "time", "end_time", "label", "confidence", "level_db")
@@ -28,40 +30,79 @@ class _Total:
     seconds: float = 0.0
 
 
+class _Writers(NamedTuple):
+    windows: _Write
+    events: _Write
+    summary: _Write
+    hourly: _Write
+
+
+@dataclass
 class Tables:
-    def __init__(self, windows: _Write, events: _Write, labels: Sequence[str], zone: tzinfo) -> None:
-        self._windows, self._events, self._labels, self._zone = windows, events, labels, zone
-        self._listened_s: dict[str, float] = defaultdict(float)
-        self._passages: dict[str, dict[str, _Total]] = defaultdict(lambda: defaultdict(_Total))
-        self._stream: tuple[str, str | None] | None = None
-        self._reached_s = 0.0
-        self.windows = self.events = 0
+    """The open files. Stations are written one after another, and never added together."""
+
+    write: _Writers
+    labels: Sequence[str]
+    windows: int = 0
+    passages: int = 0
 
     def __str__(self) -> str:
-        return f"{self.windows} windows, {self.events} passages."
+        return f"{self.windows} windows, {self.passages} passages."
+
+    @contextmanager
+    def station(self, name: str, zone: tzinfo, unit: str) -> Iterator["StationRows"]:
+        rows = StationRows(self, name, zone, unit)
+        yield rows
+        rows.finish()
+
+
+class StationRows:
+    def __init__(self, tables: Tables, station: str, zone: tzinfo, unit: str) -> None:
+        self._counts, self._write, self._labels = tables, tables.write, tables.labels
+        self._station, self._zone, self._unit = station, zone, unit
+        self._listened_s: dict[str, float] = defaultdict(float)
+        self._passages: dict[str, dict[str, _Total]] = defaultdict(lambda: defaultdict(_Total))
+        self._hours = hourly.Hours()
+        self._stream: tuple[str, str | None] | None = None
+        self._reached_s = 0.0
 
     def window(self, file: str, line: WindowLine, *, new_s: float | None = None) -> None:
         """Windows overlap, so each counts only for `new_s`. By default, that is what it adds to the file's last."""
         scores = (line.scores.get(label) for label in self._labels)
-        self._windows([file, *_window_cells(line), *scores, *self._marks(line), line.presence, line.lost_s])
-        self.windows += 1
+        cells = [file, *_window_cells(line), *scores, *self._marks(line), line.presence, line.lost_s]
+        self._write.windows([*cells, self._unit, self._station])
+        self._counts.windows += 1
         if new_s is None:
             stream = file, line.boot_id
             continues = stream == self._stream and self._reached_s <= line.end_s
             new_s = line.end_s - max(line.start_s, self._reached_s if continues else 0)
             self._stream, self._reached_s = stream, line.end_s
+        length_s = line.end_s - line.start_s
+        heard_share = 1 - line.lost_s / length_s if line.lost_s else 1
         if line.scores:
-            lost_share = line.lost_s / (line.end_s - line.start_s) if line.lost_s else 0
-            self._listened_s[self._day(line.time)] += new_s * (1 - lost_share)
+            self._listened_s[self._day(line.time)] += new_s * heard_share
+        if line.time:
+            end_s = _unix_s(line.time) + length_s
+            if line.scores:
+                self._hours.add_listening(end_s - new_s, end_s, heard_share, line.presence)
+            else:
+                self._hours.add_dead(end_s - new_s, end_s)
 
     def event(self, file: str, line: EventLine, end_file: str) -> None:
         cut_short = "yes" if line.cut_short else None
-        self._events([file, *_event_cells(line), end_file, *self._marks(line), cut_short, *_peak_cells(line)])
-        self.events += 1
+        cells = [file, *_event_cells(line), end_file, *self._marks(line), cut_short, *_peak_cells(line)]
+        self._write.events([*cells, self._unit, self._station])
+        self._counts.passages += 1
+        if line.time and line.end_time:
+            start_s, end_s = _unix_s(line.time), _unix_s(line.end_time)
+            # Release 0.2.0 logged no peak.
+            self._hours.add_passage(
+                start_s, end_s, _unix_s(line.peak_time) if line.peak_time else (start_s + end_s) / 2
+            )
         self._passages[self._day(line.time)][line.label].passages += 1
         left_s, at = line.end_s - line.start_s, line.time
         if line.time and line.end_time and file == end_file and not line.boot_id:  # one file may hold a duty cycle
-            left_s = (datetime.fromisoformat(line.end_time) - datetime.fromisoformat(line.time)).total_seconds()
+            left_s = _unix_s(line.end_time) - _unix_s(line.time)
         while left_s > 0:  # its hours go to the days that they fall in
             spent_s, day = left_s, self._day(at)
             if at:
@@ -84,27 +125,32 @@ class Tables:
             else datetime.fromisoformat(time).astimezone(self._zone).date().isoformat()
         )
 
-    def summary(self) -> Iterator[list[object]]:
+    def finish(self) -> None:
         """A day that was listened to but had no passage has one row, with no label."""
         for day in sorted(self._listened_s.keys() | self._passages.keys()):
             listened_hours = round(self._listened_s[day] / 3600, 4)
             totals = self._passages[day] or {"": _Total()}
             for label, total in sorted(totals.items()):
-                yield [day, label, total.passages, round(total.seconds / 3600, 4), listened_hours]
+                hours = round(total.seconds / 3600, 4)
+                self._write.summary([day, label, total.passages, hours, listened_hours, self._station])
+        for row in self._hours.rows(self._station):
+            self._write.hourly(row)
+
+
+def _unix_s(time: str) -> float:
+    return datetime.fromisoformat(time).timestamp()
 
 
 @contextmanager
-def open_tables(folder: Path, labels: Sequence[str], zone: tzinfo) -> Iterator[Tables]:
-    marks = ["boot_id", "simulated"]
-    with (
-        csv_rows(
-            folder / "windows.csv",
-            ["file", *_WINDOW, *(f"score_{label}" for label in labels), *marks, "presence", "lost_s"],
-        ) as windows,
-        csv_rows(folder / "events.csv", ["file", *_EVENT, "end_file", *marks, "cut_short", *_PEAK]) as events,
-        csv_rows(folder / "summary.csv", ["day", "label", "passages", "hours", "hours_listened"]) as summary,
-    ):
-        tables = Tables(windows, events, labels, zone)
-        yield tables
-        for row in tables.summary():
-            summary(row)
+def open_tables(folder: Path, labels: Sequence[str]) -> Iterator[Tables]:
+    """In the tables that release 0.2.0 had, its columns keep their places."""
+    marks, scores = ["boot_id", "simulated"], [f"score_{label}" for label in labels]
+    headers = {
+        "windows": ["file", *_WINDOW, *scores, *marks, "presence", "lost_s", "unit", "station"],
+        "events": ["file", *_EVENT, "end_file", *marks, "cut_short", *_PEAK, "unit", "station"],
+        "summary": ["day", "label", "passages", "hours", "hours_listened", "station"],
+        "hourly": [*hourly.COLUMNS],
+    }
+    with ExitStack() as stack:
+        writers = {name: stack.enter_context(csv_rows(folder / f"{name}.csv", one)) for name, one in headers.items()}
+        yield Tables(_Writers(**writers), labels)

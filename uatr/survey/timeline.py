@@ -17,7 +17,7 @@ from uatr.survey.archive import Station
 from uatr.survey.inventory import duty_cycle_of
 from uatr.survey.label_files import Selection
 from uatr.survey.streams import Stream, Stretch
-from uatr.survey.tables import Tables
+from uatr.survey.tables import StationRows
 
 # Times that have been rounded still fall on the right side of a file's edge.
 _ROUNDING_S = 1e-6
@@ -70,13 +70,21 @@ def tabulate(
     card: ModelCard,
     hop_s: float,
     settings: PassageSettings,
-    tables: Tables,
+    tables: StationRows,
 ) -> dict[str, list[Selection]]:
     """Write a station's windows and passages. Returns each file's own part of the passages and dead stretches."""
     timeline, cycle = Timeline(station.streams), duty_cycle_of(station)
     tracker = EventTracker(card, hop_s, settings, pause_s=cycle.every_s - cycle.on_s if cycle else 0)
-    events: list[Event] = []
+    passages: list[Selection] = []
     dead: list[Selection] = []
+
+    def write_closed(events: list[Event]) -> None:
+        for event in events:
+            if event.state == "close":
+                _write_passage(event, timeline, tables, simulated=card.simulated)
+                one = event.passage
+                passages.append(Selection(one.start_s, one.end_s, one.label, one.confidence))
+
     for stream, offset_s in zip(station.streams, timeline.offsets_s, strict=True):
         reached_s = 0.0
         for window in windows_of(stream):
@@ -86,17 +94,14 @@ def tabulate(
             line = window_line(in_file, stretch.unix_time, simulated=card.simulated)
             tables.window(stretch.path, line, new_s=window.end_s - max(window.start_s, reached_s))
             reached_s = window.end_s
-            events += tracker.push(window, offset_s=offset_s)
+            write_closed(tracker.push(window, offset_s=offset_s))
             if window.label == NO_SIGNAL:
                 if dead and dead[-1].end_s + _ROUNDING_S >= start_s:
                     start_s = dead.pop().start_s
                 dead.append(Selection(start_s, end_s, NO_SIGNAL, 0))
-    closes = [event for event in [*events, *tracker.finish()] if event.state == "close"]
-    for event in closes:
-        _write_passage(event, timeline, tables, simulated=card.simulated)
-    passages = [event.passage for event in closes]
+    write_closed(tracker.finish())
     by_file: dict[str, list[Selection]] = defaultdict(list)
-    for whole in sorted([*dead, *(Selection(one.start_s, one.end_s, one.label, one.confidence) for one in passages)]):
+    for whole in sorted([*dead, *passages]):
         for path, part in timeline.parts_of(whole):
             _add(by_file[path], part)
     return by_file
@@ -109,7 +114,7 @@ def _add(selections: list[Selection], part: Selection) -> None:
     selections.append(part)
 
 
-def _write_passage(event: Event, timeline: Timeline, tables: Tables, *, simulated: bool) -> None:
+def _write_passage(event: Event, timeline: Timeline, tables: StationRows, *, simulated: bool) -> None:
     """Its seconds count from the start of its first file. Its times are each by the clock of their own file."""
     passage = event.passage
     first, start_s = timeline.starting_at(passage.start_s)

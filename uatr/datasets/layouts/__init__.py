@@ -21,6 +21,10 @@ _LAYOUTS = (uniqueship, vtuad, manifest, shipsear, deepship, annotations, folder
 _REMEDY = "Point DATA at a folder with one folder per class, or at a manifest with path and label columns."
 
 
+class NotLabelled(UatrError):
+    """The audio has no labels, or its folders cannot be classes. It may still be an archive."""
+
+
 def find_recordings(
     path: Path, settings: DataSettings, *, channel: int = 1, keep_clips: bool = False, ignore: Path | None = None
 ) -> DataSet:
@@ -31,7 +35,7 @@ def find_recordings(
     if not path.exists():
         raise UatrError(f"{path} does not exist.", _REMEDY)
     if path.is_file() and is_audio(path.name):
-        raise UatrError(f"{path} is one recording, not a data set.", _REMEDY)
+        raise NotLabelled(f"{path} is one recording, not a data set.", _REMEDY)
     path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
     source = Source(
         root=path if path.is_dir() else path.parent,
@@ -46,7 +50,7 @@ def find_recordings(
     unread = source.unread() if path.is_dir() else []
     if data is None or not data.recordings:
         causes = [f"No labelled audio was found in {path}.", *(data.warnings if data else []), *unread[:1]]
-        raise UatrError(" ".join(causes), _REMEDY)
+        raise NotLabelled(" ".join(causes), _REMEDY)
     data.skipped = unread
     selected = _selected(data, settings)
     if channel != 1:  # otherwise a table may have named the channels
@@ -107,5 +111,5 @@ def _selected(data: DataSet, settings: DataSettings) -> list[Recording]:
         f"{count} recordings labelled {name} are left out: it is never a class." for name, count in reserved.items()
     ]
     if (classes := len({item.label for item in kept.values()})) > MAX_CLASSES:
-        raise UatrError(f"The data has {classes} classes, and the limit is {MAX_CLASSES}.", _REMEDY)
+        raise NotLabelled(f"The data has {classes} classes, and the limit is {MAX_CLASSES}.", _REMEDY)
     return sorted(kept.values(), key=lambda item: (item.spans[0].path, item.spans[0].start_s, item.label))
