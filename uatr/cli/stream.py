@@ -15,6 +15,7 @@ _OPTIONS = (
     ("--input", str, "FILE", "an audio file, or - for 16-bit mono PCM on standard input"),
     ("--rate", int, "HZ", "the sample rate of a pipe, or the one to ask a device for"),
     ("--channel", int, "N", "the channel to use, counting from 1"),
+    ("--full-scale-db", float, "DB", "the level in dB re 1 uPa that gives a sample of 1.0; without it, dBFS"),
     ("--hop", float, "SECONDS", "the step between windows"),
     *options.PASSAGE_OPTIONS,
     ("--duration", float, "SECONDS", "stop after this much audio"),

@@ -22,6 +22,7 @@ _FLAT_SHARE = 0.91
 _NARROW_BANDS = 14  # up to the 400 Hz band, which ends at 447 Hz
 _LOW_RATE_HZ = 1_200
 _LOW_FLAT_HZ = 450
+_EDGE_TAPER_SHARE = 0.03
 
 
 def band_edges_hz(settings: FrontEnd, rate_hz: float = math.inf) -> np.ndarray:
@@ -48,7 +49,7 @@ class BandMeter:
         edges_hz = band_edges_hz(settings, rate_hz)
         self._bank = bank
         self._wide_edges = 2 * np.ceil(edges_hz[_NARROW_BANDS:] / bank.bin_hz).astype(int)  # in real numbers
-        self._taper_energy = np.concatenate([[0], np.cumsum(np.square(bank.taper, dtype=float))])
+        self._wide_scale = np.float32(2 / bank.block_samples / (bank.taper @ bank.taper))
 
         hop = settings.hop_samples
         per_hop = scipy.fft.next_fast_len(math.ceil(_LOW_RATE_HZ / settings.frame_rate_hz), real=True)
@@ -88,14 +89,29 @@ class BandMeter:
         return powers
 
     def _wide(self, spectra: Spectra, stream_samples: int) -> Floats:
-        bank, edges = self._bank, self._wide_edges
+        bank = self._bank
+        powers = self._wide_sums(spectra) * self._wide_scale
+        for row, spectrum in enumerate(spectra):
+            start = (self.blocks + row) * bank.step_samples - bank.lead_samples
+            if start < 0 or start + bank.block_samples > stream_samples:
+                powers[row] = self._wide_of_part(spectrum, max(0, -start), stream_samples - start)
+        return powers
+
+    def _wide_of_part(self, spectrum: Spectra, start: int, end: int) -> Floats:
+        """A stream's first and last blocks are partly padding. The step to it would leak into every band."""
+        sound = scipy.fft.irfft(spectrum[: self._bank.block_samples // 2 + 1], self._bank.block_samples)
+        part = sound[start:end]
+        from_end = np.minimum(np.arange(len(part)), np.arange(len(part))[::-1])
+        taper = np.sin(np.pi / 2 * (from_end / (_EDGE_TAPER_SHARE * len(sound))).clip(0, 1)) ** 2
+        tapered = (part * taper).astype(np.float32)
+        [sums] = self._wide_sums(scipy.fft.rfft(tapered, len(sound))[None])
+        powers: Floats = sums * 2 / len(sound) / (taper @ taper)
+        return powers
+
+    def _wide_sums(self, spectra: Spectra) -> Floats:
+        edges = self._wide_edges
         parts = spectra.view(np.float32)[:, edges[0] : edges[-1]]
         sums: Floats = np.add.reduceat(np.square(parts), edges[:-1] - edges[0], axis=1)
-        # A stream's first and last blocks are partly padding, which brings no power.
-        starts = [(self.blocks + row) * bank.step_samples - bank.lead_samples for row in range(len(spectra))]
-        energy = self._taper_energy
-        filled = [energy[min(stream_samples - start, bank.block_samples)] - energy[max(0, -start)] for start in starts]
-        sums *= 2 / bank.block_samples / np.array(filled, np.float32)[:, None]
         return sums
 
 

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections import deque
+from collections.abc import Iterable
 from contextlib import closing
 
 import numpy as np
@@ -21,11 +22,13 @@ from uatr.live.status import Tally
 from uatr.live.systemd import notify
 from uatr.runtime.classifier import Classifier, ClassifierStream
 from uatr.runtime.events import Event, EventTracker
+from uatr.runtime.levels import MinuteLevels
 from uatr.runtime.lines import OutputHealth, StreamLine, event_line, gap_line, window_line
 from uatr.runtime.window_result import WindowResult
 
 CLIP_S = 10.0
 _WATCHDOG_S = 1.0
+_STALLED_S = 5.0
 
 
 class Runner:
@@ -47,6 +50,7 @@ class Runner:
         self._stream: ClassifierStream | None = None
         self._position_s = self._lost_s = 0.0
         self._losses = LossReporter(source.unix_time)
+        self._levels = MinuteLevels(classifier.card.front_end, source.unix_time, settings.full_scale_db)
         self._recent: deque[Floats] = deque()
         self._recent_samples = 0
         self._tally = Tally()
@@ -75,8 +79,7 @@ class Runner:
         finally:
             notify("STOPPING=1")
             self._end_stream()
-            for line in self._losses.flush():
-                self._send(line)
+            self._send_all([*self._levels.flush(), *self._losses.flush()])
             self._announce(self._tracker.finish())
 
     def _classify(self, samples: Floats, rate_hz: int) -> None:
@@ -86,6 +89,7 @@ class Runner:
             )
             self._stream.listener = self._keep_sound if self._outputs.wants_sound else None
             self._stream.on_loss = self._losses.add
+            self._stream.on_levels = lambda *blocks: self._send_all(self._levels.add(*blocks))
         self._position_s += len(samples) / rate_hz
         self._arrived_s = steady_s()
         self._report(self._stream.push(samples))
@@ -114,7 +118,7 @@ class Runner:
         for window in windows:
             self.windows += 1
             self._tally.add(window)
-            self._send(window_line(window, self._source.unix_time))
+            self._send(window_line(window, self._source.unix_time, full_scale_db=self._settings.full_scale_db))
             self._announce(self._tracker.push(window))
 
     def _clip_samples(self) -> int:
@@ -124,14 +128,15 @@ class Runner:
         for event in events:
             has_clip = event.state == "open" and self._recent
             clip = np.concatenate(self._recent)[-self._clip_samples() :] if has_clip else None
-            self._send(event_line(event, self._source.unix_time), clip)
+            self._send(event_line(event, self._source.unix_time, full_scale_db=self._settings.full_scale_db), clip)
 
     def _outage_s(self) -> float:
         return steady_s() - self._arrived_s if self._source.problem and self._settings.device else 0.0
 
     def _housekeep(self) -> None:
-        for line in self._losses.due(self._position_s + self._outage_s()):
-            self._send(line)
+        self._send_all(self._losses.due(self._position_s + self._outage_s()))
+        if self._outage_s() > _STALLED_S:
+            self._send_all(self._levels.due(self._position_s + self._outage_s()))
         now_s, interval_s = steady_s(), self._settings.status_interval
         if now_s - self._fed_watchdog_s >= _WATCHDOG_S:
             # From this loop, so that it stops if classification hangs. A missing device is no reason to restart.
@@ -151,9 +156,14 @@ class Runner:
                 problem=self._problem or None,
                 lost_s=round(self._lost_s + self._losses.total_s + self._outage_s(), 3),
                 outputs=self._outputs.health() | self._unavailable,
+                full_scale_db=self._settings.full_scale_db,
             )
         )
         self._tally = Tally()
+
+    def _send_all(self, lines: Iterable[StreamLine]) -> None:
+        for line in lines:
+            self._send(line)
 
     def _send(self, line: StreamLine, clip: Floats | None = None) -> None:
         if self._settings.device or self._settings.input == "-":

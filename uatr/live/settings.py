@@ -8,6 +8,7 @@ from uatr.base.settings import require, require_range
 from uatr.runtime.passage_settings import PassageSettings
 
 SECRETS = ("mqtt_username", "mqtt_password", "page_token")
+FULL_SCALE_RANGE_DB = (60, 260)
 # Far enough inside the calendar's own limits that no recording, in any zone, runs off either end.
 _FIRST_YEAR, _LAST_YEAR = 1900, 2999
 
@@ -19,6 +20,7 @@ class RunnerSettings:
     input: str = ""
     rate: int | None = None
     channel: int = 1
+    full_scale_db: float | None = None
     hop: float = 1.0
     min_presence: float = PassageSettings.min_presence
     min_duration: float = PassageSettings.min_duration_s
@@ -53,6 +55,8 @@ class RunnerSettings:
         require(self.duration is None or self.duration > 0, "duration must be above 0")
         require(not (self.device and self.start_time), "start_time is for a file or a pipe, not a device")
         require_range(self, channel=(1, 64), status_interval=(0.1, 86_400), quota_mb=(0.25, 1e9))
+        if self.full_scale_db is not None:
+            require_range(self, full_scale_db=FULL_SCALE_RANGE_DB)
         require(50 <= self.nmea_baud <= 4_000_000, f"nmea_baud must be from 50 to 4000000, not {self.nmea_baud}")
         for name in SECRETS:
             # Python keeps an environment variable's stray bytes as these code points, and quotes them when it fails.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from uatr.base.labels import NO_SIGNAL, UNKNOWN
 from uatr.live.capture import steady_s
-from uatr.runtime.lines import OutputHealth, StatusLine
+from uatr.runtime.lines import OutputHealth, StatusLine, calibrated, unit_of
 from uatr.runtime.window_result import WindowResult
 
 _STATM = Path("/proc/self/statm")
@@ -45,6 +45,7 @@ class Tally:
         problem: str | None,
         lost_s: float,
         outputs: dict[str, OutputHealth],
+        full_scale_db: float | None = None,
     ) -> StatusLine:
         elapsed_s = steady_s() - self.since_s
         return StatusLine(
@@ -54,13 +55,14 @@ class Tally:
             problem=problem,
             lost_s=lost_s,
             windows=self._windows,
-            level_db=round(10 * math.log10(self._power / self._windows), 1) if self._windows else None,
+            level_db=calibrated(10 * math.log10(self._power / self._windows), full_scale_db) if self._windows else None,
             unknown_share=self._share(UNKNOWN),
             no_signal_share=self._share(NO_SIGNAL),
             load=round((time.process_time() - self._cpu_s) / elapsed_s, 4) if elapsed_s > 0.05 else None,
             memory_mb=round(memory_mb(), 1),
             uptime_s=round(steady_s(), 2),
             outputs=outputs,
+            unit=unit_of(full_scale_db),
         )
 
     def _share(self, label: str) -> float | None:

@@ -4,12 +4,15 @@ import os
 
 from uatr.base.text import printable
 from uatr.live.outputs.output import Message, Output
-from uatr.runtime.lines import EventLine, GapLine, StreamLine, WindowLine, to_json
+from uatr.runtime.lines import EventLine, GapLine, LevelsLine, StreamLine, WindowLine, to_json
 
 _BAR = 20
+_SHOWN_BANDS = ("63", "125")  # those that European rules ask for
 
 
 class Console(Output):
+    types = (*Output.types, "levels")
+
     def __init__(self, *, as_json: bool) -> None:
         self._format = readable if os.isatty(1) and not as_json else to_json
         self._pending: list[str] = []
@@ -32,10 +35,21 @@ def readable(line: StreamLine) -> str:
     when = line.time[11:19] if line.time else f"{line.start_s:7.1f}s"
     if isinstance(line, WindowLine):
         bar = "█" * round(line.confidence * _BAR)
-        return f"{when}  {printable(line.label):<16} {bar:░<{_BAR}} {line.confidence:4.0%}  {line.level_db:6.1f} dBFS"
+        level = f"{line.level_db:6.1f} {line.unit or 'dBFS'}"
+        return f"{when}  {printable(line.label):<16} {bar:░<{_BAR}} {line.confidence:4.0%}  {level}"
+    if isinstance(line, LevelsLine):
+        return f"{when}  === {_levels(line)}"
     if isinstance(line, EventLine):
         what = "began" if line.state == "open" else f"lasted {line.end_s - line.start_s:.0f} s"
         return f"{when}  >>> passage {line.event} {what}: {printable(line.label)}, confidence {line.confidence:.2f}"
     if isinstance(line, GapLine):
         return f"{when}  --- {line.lost_s or line.end_s - line.start_s:.1f} s of audio lost: {line.reason}"
     return f"{when}  --- {line.problem or 'listening'}; {line.lost_s:.0f} s lost, {line.memory_mb:.0f} MB"
+
+
+def _levels(line: LevelsLine) -> str:
+    if line.broadband_db is None:
+        return "no level was measured in this minute"
+    levels = {"broadband": line.broadband_db} | {f"{name} Hz": line.bands.get(name) for name in _SHOWN_BANDS}
+    listed = ", ".join(f"{name} {level:.1f}" for name, level in levels.items() if level is not None)
+    return f"{line.seconds:.0f} s in {line.unit or 'dBFS'}: {listed}"

@@ -17,13 +17,16 @@ _MAX_LENGTH = 82
 _RESERVED = b"$*,!\\^~"
 
 
-def sentence(line: WindowLine | EventLine) -> bytes:
-    """`$PUATR,kind,hhmmss.ss,ddmmyy,start_s,label,confidence,level*checksum`."""
+def sentence(line: WindowLine | EventLine, full_scale_db: float | None = None) -> bytes:
+    """`$PUATR,kind,hhmmss.ss,ddmmyy,start_s,label,confidence,level*checksum`.
+
+    A sentence has no field for a unit, so a level that was calibrated with `full_scale_db` goes back to dBFS.
+    """
     time = line.time
     clock = [time[11:22].replace(":", ""), time[8:10] + time[5:7] + time[2:4]] if time else ["", ""]
     kind = _KINDS[line.state if isinstance(line, EventLine) else line.type]
     head = ",".join(["PUATR", kind, *clock, f"{line.start_s:.1f}", ""])
-    tail = f",{line.confidence:.2f},{line.level_db:.1f}"
+    tail = f",{line.confidence:.2f},{line.level_db - (full_scale_db or 0):.1f}"
     for letter in line.label:
         # The standard writes a reserved or unprintable byte as ^ and its hexadecimal code.
         code = "".join(chr(b) if 32 <= b < 127 and b not in _RESERVED else f"^{b:02X}" for b in letter.encode())
@@ -37,22 +40,24 @@ def sentence(line: WindowLine | EventLine) -> bytes:
 class _Udp(Output):
     types = ("window", "event")
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, full_scale_db: float | None) -> None:
+        self._full_scale_db = full_scale_db
         self._address = split_address(address)
         self._socket = socket.socket(socket.AF_INET6 if ":" in self._address[0] else socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
 
     def write(self, message: Message) -> None:
         assert isinstance(message.line, WindowLine | EventLine)
-        self._socket.sendto(sentence(message.line), self._address)
+        self._socket.sendto(sentence(message.line, self._full_scale_db), self._address)
 
 
 class _Serial(Output):
     types = ("window", "event")
 
-    def __init__(self, device: str, baud: int) -> None:
+    def __init__(self, device: str, baud: int, full_scale_db: float | None) -> None:
         import serial
 
+        self._full_scale_db = full_scale_db
         self._port: Any = serial.Serial(baudrate=baud, write_timeout=1)
         self._port.port = device
 
@@ -62,7 +67,7 @@ class _Serial(Output):
         try:
             if not self._port.is_open:
                 self._port.open()
-            self._port.write(sentence(message.line))
+            self._port.write(sentence(message.line, self._full_scale_db))
         except OSError:
             self._port.close()
             raise
@@ -70,7 +75,7 @@ class _Serial(Output):
 
 def open_output(settings: RunnerSettings, card: ModelCard) -> Output:
     if settings.nmea.startswith("udp://"):
-        return _Udp(settings.nmea.removeprefix("udp://"))
+        return _Udp(settings.nmea.removeprefix("udp://"), settings.full_scale_db)
     if not settings.nmea.startswith("/"):
         raise UatrError(f"{settings.nmea} is no place for NMEA.", "Write udp://HOST:PORT, or a device's full path.")
-    return _Serial(settings.nmea, settings.nmea_baud)
+    return _Serial(settings.nmea, settings.nmea_baud, settings.full_scale_db)

@@ -50,7 +50,7 @@ function show(state) {
   byId("simulated").hidden = !state.simulated;
   if (latest) {
     byId("label").textContent = latest.label;
-    byId("detail").textContent = `at ${when(latest.time, latest.start_s)}, ${latest.level_db} dBFS`;
+    byId("detail").textContent = `at ${when(latest.time, latest.start_s)}, ${latest.level_db} ${latest.unit ?? "dBFS"}`;
   }
   byId("scores").replaceChildren(
     ...state.labels.map((label) => {

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -10,7 +11,7 @@ from uatr.base.storage import fingerprint, replacing
 from uatr.live.outputs.database import damaged_files
 from uatr.live.outputs.log.passages import with_cut_passages_closed
 from uatr.live.outputs.log.salvage import salvage
-from uatr.live.outputs.log.table import FORMATS, ROUTINE, Entry, insert
+from uatr.live.outputs.log.table import FORMATS, GIVING_WAY, Entry, insert
 
 _FEWEST_TO_HALVE = 100
 
@@ -36,8 +37,13 @@ def with_journals(path: Path) -> list[Path]:
 
 
 def thin(path: Path) -> int:
-    """Rewrite it with what can be salvaged, less the older half of its windows. Returns how many lines went."""
-    routine = sum(isinstance(row, Entry) and row.line.type in ROUTINE for row in salvage(path))
+    """Rewrite it with what can be salvaged, less the older half of its windows, or else of its levels.
+
+    Returns how many lines went.
+    """
+    counts = Counter(row.line.type for row in salvage(path) if isinstance(row, Entry))
+    giving_way = next((kinds for kinds in GIVING_WAY if counts.keys() & kinds), ())
+    routine = sum(counts[kind] for kind in giving_way)
     dropped = routine if routine < _FEWEST_TO_HALVE else routine // 2
     if not dropped:
         return 0
@@ -45,7 +51,7 @@ def thin(path: Path) -> int:
     def kept() -> Iterator[Entry]:
         left_to_drop = dropped
         for entry in with_cut_passages_closed(salvage(path)):
-            if left_to_drop and entry.line.type in ROUTINE:
+            if left_to_drop and entry.line.type in giving_way:
                 left_to_drop -= 1
             else:
                 yield entry

@@ -13,7 +13,7 @@ from uatr.base.errors import UatrError
 from uatr.live.outputs.clips import Clips
 from uatr.live.outputs.database import Database
 from uatr.live.outputs.log.damaged import damaged_logs, thin, with_journals
-from uatr.live.outputs.log.table import ROUTINE
+from uatr.live.outputs.log.table import GIVING_WAY
 from uatr.runtime.lines import RemovalLine
 
 log = logging.getLogger(__name__)
@@ -46,10 +46,10 @@ class LogSpace:
                 has_removed = (
                     (self._clips.size_bytes > _CLIPS_SHARE * target_bytes and self._remove_clip())
                     or self._thin_damaged_file()
-                    or self._remove_rows(rows, routine_only=True)
+                    or self._remove_routine_rows(rows)
                     or self._remove_clip()
                     or self._remove_damaged_file()
-                    or self._remove_rows(rows, routine_only=False)
+                    or self._remove_rows(rows)
                 )
                 if not has_removed:
                     break
@@ -58,13 +58,11 @@ class LogSpace:
                 self._reserve = self._allocate(_RESERVE_BYTES)
 
     def free_disk(self) -> None:
-        """If the disk is full, make room: from clips, then from windows, then from damaged files."""
+        """If the disk is full, make room: from clips, then from windows and levels, then from damaged files."""
         self.close()
         while self._disk_is_full():
             has_removed = (
-                self._remove_clip()
-                or self._remove_rows(_ROWS_WITHIN_RESERVE, routine_only=True)
-                or self._remove_damaged_file()
+                self._remove_clip() or self._remove_routine_rows(_ROWS_WITHIN_RESERVE) or self._remove_damaged_file()
             )
             if not has_removed:
                 return
@@ -113,15 +111,19 @@ class LogSpace:
             self._removed_clips.append(name)
         return bool(name)
 
-    def _remove_rows(self, count: int, *, routine_only: bool) -> bool:
-        which = f"type IN {ROUTINE}" if routine_only else "1"
+    def _remove_routine_rows(self, count: int) -> bool:
+        return any(self._remove_rows(count, kinds) for kinds in GIVING_WAY)
+
+    def _remove_rows(self, count: int, kinds: tuple[str, ...] = ()) -> bool:
+        """The oldest of these types, or of any."""
+        which = f"type IN ({','.join('?' * len(kinds))})" if kinds else "1"
         # The newest rows stay, because they say how far an open passage has got.
         old = f"id < (SELECT max(id) FROM lines) - {_NEWEST_ROWS}"
         oldest = f"SELECT id FROM lines WHERE {which} AND {old} ORDER BY id LIMIT {count}"
 
         def delete(connection: sqlite3.Connection) -> int:
             with connection:
-                removed = connection.execute(f"DELETE FROM lines WHERE id IN ({oldest})").rowcount
+                removed = connection.execute(f"DELETE FROM lines WHERE id IN ({oldest})", kinds).rowcount
             connection.execute("PRAGMA wal_checkpoint(PASSIVE)")  # only now does the file shrink
             return removed
 

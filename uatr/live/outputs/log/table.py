@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from uatr.runtime.lines import GapLine, Line, RemovalLine, StatusLine, WindowLine, from_json, to_json
+from uatr.runtime.lines import GapLine, LevelsLine, Line, RemovalLine, StatusLine, WindowLine, from_json, to_json
 
 FILE_NAME = "log.sqlite"
 FORMATS = ["CREATE TABLE lines (id INTEGER PRIMARY KEY, type TEXT NOT NULL, source TEXT NOT NULL, line TEXT NOT NULL)"]
-ROUTINE = ("window", "status")
-"""The types of line that give way when there is no room."""
+GIVING_WAY = (("window", "status"), ("levels",))
+"""The types of line that give way when there is no room, in the order that they do."""
+ROUTINE = tuple(kind for kinds in GIVING_WAY for kind in kinds)
 
 _LARGEST = 1e10  # three centuries in seconds
 
@@ -54,7 +55,7 @@ def parse(kind: bytes, source: bytes, text: bytes) -> Entry | Loss:
             return entry
     except (ValueError, TypeError, AttributeError):
         pass
-    return Loss(may_hide_event=kind not in (b"window", b"status"))
+    return Loss(may_hide_event=kind not in map(str.encode, ROUTINE))
 
 
 def _is_whole(line: Line) -> bool:
@@ -67,6 +68,9 @@ def _is_whole(line: Line) -> bool:
         return True
     if isinstance(line, GapLine):
         return _are_in_range(line.end_s)
+    if isinstance(line, LevelsLine):
+        levels = (level for level in (line.broadband_db, *line.bands.values()) if level is not None)
+        return _are_in_range(line.end_s, line.seconds, *levels)
     if not (_are_in_range(line.end_s, line.confidence, line.level_db) and isinstance(line.label, str)):
         return False
     if isinstance(line, WindowLine):
