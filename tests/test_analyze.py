@@ -12,6 +12,7 @@ from uatr.base.cells import as_text, from_text
 from uatr.workflow.run import Run
 
 DAY = scene(("background", 20), ("tug", 60), ("background", 40), ("cargo", 28), ("background", 32))
+CLOSE = "--merge-gap", 20
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def results(folder):
 def test_a_passage_is_followed_across_files_and_summed_by_day(archive, model, tmp_path):
     write_text(archive / "broken.wav", "x")
     write_audio(archive / "slow.wav", noise(9), 2000)
-    said = analyze(archive, model, tmp_path / "out", "--pictures")
+    said = analyze(archive, model, tmp_path / "out", "--pictures", *CLOSE)
     assert "broken.wav cannot be read" in said.err
     assert "slow.wav is sampled at 2 kHz" in said.err
     assert "3 files analysed, 2 skipped: 45 windows, 2 passages" in said.out
@@ -58,8 +59,11 @@ def test_a_passage_is_followed_across_files_and_summed_by_day(archive, model, tm
         for row in read_csv(tmp_path / "out/summary.csv")
     ]
     assert summary == [("2026-12-31", "tug", "1", 40), ("2027-01-01", "cargo", "1", 28), ("2027-01-01", "tug", "0", 20)]
-    assert len(list(tmp_path.glob("out/pictures/*/*.png"))) == 3
-    analyze(archive, model, tmp_path / "out", "--zone", "UTC+2")
+    pictures = ["6742.261231235900-at-20s.png", "6742.270101000100-at-0s.png"]
+    assert [path.name for path in sorted(tmp_path.glob("out/pictures/*/*.png"))] == pictures
+    # By default the two are one passage, and the other's picture goes.
+    analyze(archive, model, tmp_path / "out", "--zone", "UTC+2", "--pictures")
+    assert [path.name for path in tmp_path.glob("out/pictures/*/*.png")] == pictures[:1]
     assert read_csv(tmp_path / "out/events.csv")[0]["time"] == "2026-12-31T21:59:20.000Z"
 
 
@@ -73,7 +77,7 @@ def test_two_recorders_passages_are_never_joined(model, tmp_path):
 @pytest.mark.parametrize("kind", ["raven", "audacity"])
 def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archive, model, tmp_path, kind):
     output = tmp_path / "out"
-    analyze(archive, model, output)
+    analyze(archive, model, output, *CLOSE)
     path = next(output.glob(f"{kind}/2026-12-31/*"))
     if kind == "raven":
         found = [(box.onset, box.offset, box.label) for box in crowsetta.formats.bbox.Raven.from_file(path).to_bbox()]
@@ -85,7 +89,7 @@ def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archiv
     assert found == [(20, 60, "tug")]
 
     path.write_text(corrected := path.read_text().replace("tug", "Trawler"))
-    assert "you have edited" in analyze(archive, model, output).err
+    assert "you have edited" in analyze(archive, model, output, *CLOSE).err
     assert path.read_text() == corrected
     uatr("features", output / kind, "--run", tmp_path / "run", "--jobs", 1)
     recordings = Run.open(tmp_path / "run").store.recordings

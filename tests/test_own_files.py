@@ -14,7 +14,8 @@ from uatr.base.ownership import RECORD, Output, writing
 from uatr.base.storage import locked
 from uatr.base.storage import write_text as write_own
 
-TABLES = ["windows.csv", "events.csv", "summary.csv"]
+SINCE_0_2_0 = ["hourly.csv", "levels.csv", "survey.html"]
+TABLES = ["windows.csv", "events.csv", "summary.csv", *SINCE_0_2_0]
 FEATURES = ["run.json", "features.json", "skipped.txt", "split.csv"]
 TRAINING = ["model.keras", "checkpoint.npz", "start.keras"]
 SCORES = ["metrics.json", "report.html"]
@@ -29,13 +30,13 @@ REPLACED = {
     "compare": [f"compare/results/plan/results.{ending}" for ending in ("json", "csv", "svg", "txt")],
     "demo": [*FEATURES, *TRAINING, *SCORES, *SIMULATED, "model.tflite", "example.wav"],
     "score": SCORES,
-    "analyze": [*TABLES, "skipped.txt", ".tables.json", "pictures/a.png", "raven/label-sources.tsv", ".cache"],
+    "analyze": [*TABLES, "skipped.txt", ".tables.json", "raven/label-sources.tsv", ".cache"],
     "log": TABLES,
 }
 BESIDE = [
     *(".lock", ".partial-download", ".partial-12-events.csv", ".cache/pip/a", ".cache/a.windows", ".cache/a.npy"),
     *("features/a.tfrecord", "features/a.json", "features/.partial-1", "folds/fold-1/model.keras", "folds/run-2"),
-    *("pictures/b.png", "audacity/a.txt", "raven/a.Table.1.selections.txt", "simulated/b.wav", "compare/.lock"),
+    *("pictures/a.png", "audacity/a.txt", "raven/a.Table.1.selections.txt", "simulated/b.wav", "compare/.lock"),
     *("compare/features/a.tfrecord", "compare/folds/fold-1/result.json", "final/notes.txt"),
 ]
 NEED_FEATURES = ("train", "final", "export", "evaluate", "crossval")
@@ -129,10 +130,12 @@ def test_tables_belong_to_the_command_that_wrote_them_until_they_are_edited(
     folder, events = tmp_path / "theirs", tmp_path / "theirs/events.csv"
     uatr(*commands[first])
     if not has_record:  # as release 0.2.0 left it
-        (folder / RECORD).unlink()
-        for table in (events, folder / "windows.csv"):
-            header, _, rows = table.read_bytes().partition(b"\r\n")
-            table.write_bytes(header.partition(b",simulated")[0] + b",simulated\r\n" + rows)
+        for name in (RECORD, *SINCE_0_2_0):
+            (folder / name).unlink()
+        last_columns = {"events.csv": b",simulated", "windows.csv": b",simulated", "summary.csv": b",hours_listened"}
+        for name, last in last_columns.items():
+            header, _, rows = (folder / name).read_bytes().partition(b"\r\n")
+            (folder / name).write_bytes(header.partition(last)[0] + last + b"\r\n" + rows)
     assert "windows.csv" in refusal(*commands[second])
     ours, status = events.read_bytes(), events.stat()
     events.write_bytes(ours + b"my own note\r\n")
@@ -141,6 +144,12 @@ def test_tables_belong_to_the_command_that_wrote_them_until_they_are_edited(
     events.write_bytes(ours)
     uatr(*commands[first])
     assert read_csv(folder / "windows.csv")
+
+
+def test_a_foreign_file_with_a_pictures_name_is_kept(commands, tmp_path):
+    theirs = plant(tmp_path / "theirs", ["pictures/a-at-0s.png"])
+    assert "a-at-0s.png" in refusal(*commands["analyze"])
+    assert theirs.items() <= contents(tmp_path / "theirs").items()
 
 
 @pytest.mark.parametrize("stage", ["export", "evaluate"])

@@ -11,6 +11,7 @@ import pytest
 from support import noise, pcm, read_csv, scene, uatr, write_audio, write_text
 
 from uatr import Classifier
+from uatr.runtime.levels import MinuteLevels
 from uatr.survey import chunks, probes
 
 RATE_HZ = 16_000
@@ -44,9 +45,10 @@ def table(archive, name):
 
 def results(archive):
     """All but what names a file, or counts from its start."""
+    by_file = ("file", "end_file", "start_s", "end_s", "peak_s")
     return [
-        {column: cell for column, cell in row.items() if column not in ("file", "end_file", "start_s", "end_s")}
-        for name in ("windows", "events", "summary")
+        {column: cell for column, cell in row.items() if column not in by_file}
+        for name in ("windows", "events", "summary", "hourly", "levels")
         for row in table(archive, name)
     ]
 
@@ -80,6 +82,16 @@ def test_chunks_give_what_one_pass_does(analyze, model, tmp_path, monkeypatch, r
     expected, rows = Classifier(model).classify(SEA / 32768, rate_hz, hop_s=hop_s), table(tmp_path / "a", "windows")
     assert [float(row["start_s"]) for row in rows] == [window.start_s for window in expected]
     assert [float(row["presence"]) for row in rows] == pytest.approx([one.presence for one in expected], abs=0.002)
+
+    stream, blocks = Classifier(model).stream(rate_hz), []
+    stream.on_levels = lambda *run: blocks.append(run)
+    list(stream.over([SEA / 32768]))
+    pool = MinuteLevels(Classifier(model).card.front_end, lambda at_s: START_S + at_s)
+    minutes = [line for run in blocks for line in pool.add(*run)] + pool.flush()
+    rows = table(tmp_path / "a", "levels")
+    assert [(row["time"], float(row["seconds"])) for row in rows] == [(line.time, line.seconds) for line in minutes]
+    for row, line in zip(rows, minutes, strict=True):
+        assert {name: float(row[f"band_{name}"]) for name in line.bands} == pytest.approx(line.bands, abs=0.05)
 
 
 def test_a_drifting_clock_keeps_one_stream_and_follows_the_names(analyze, tmp_path):

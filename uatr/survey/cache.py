@@ -19,7 +19,7 @@ from uatr.runtime.model_file import ModelFile
 from uatr.survey.chunks import Arrays, Chunk, classify, unreadable_files
 from uatr.survey.probes import Probe
 
-FORMAT = 5
+FORMAT = 6
 CACHE = ".cache"
 _OWN_NAME = re.compile(rf"{DIGEST}\.(windows|index|npy)")
 _VALUE = np.dtype("<f8")

@@ -20,6 +20,7 @@ from uatr.base.errors import UatrError
 from uatr.base.labels import BACKGROUND, RESERVED, VESSEL
 from uatr.frontend.settings import FrontEnd
 from uatr.runtime.classifier import Classifier
+from uatr.runtime.levels import band_names
 from uatr.runtime.window_result import WindowResult
 from uatr.survey.streams import Stream
 
@@ -62,13 +63,22 @@ def chunks_of(stream: Stream, settings: FrontEnd, hop_frames: int, channel: int)
 
 def classify(chunk: Chunk, classifier: Classifier, hop_s: float) -> Arrays:
     classes, step_frames = classifier.card.labels, classifier.card.front_end.step_frames
-    every_window = classifier.stream(chunk.rate_hz, hop_s=hop_s).over(_blocks(chunk))
+    stream = classifier.stream(chunk.rate_hz, hop_s=hop_s)
+    levels: list[NDArray[np.float64]] = []
+
+    def keep_own(starts_s: np.ndarray, seconds: np.ndarray, powers: np.ndarray) -> None:
+        rows = np.column_stack([starts_s, seconds, powers])
+        levels.extend(row for row in rows if step_frames(row[0]) in chunk.own_frames)
+
+    stream.on_levels = keep_own
+    every_window = stream.over(_blocks(chunk))
     windows = [window for window in every_window if step_frames(window.start_s) in chunk.own_frames]
     labels = _labels(classes)
     return {
         **{name: np.array([getattr(window, name) for window in windows], float) for name in _NUMBERS},
         "label": np.array([labels.index(window.label) for window in windows], float),
         "scores": np.array([[window.scores.get(name, 0) for name in classes] for window in windows], float),
+        "levels": np.array(levels, float).reshape(-1, 3 + len(band_names(classifier.card.front_end))),
     }
 
 
@@ -93,6 +103,12 @@ def windows_in(arrays: Arrays, classes: tuple[str, ...], offset_s: float) -> Ite
         yield WindowResult(
             start_s, end_s, labels[int(label)], confidence, by_class, level_db, presence, lost_s, band_db
         )
+
+
+def blocks_in(arrays: Arrays, offset_s: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What `ClassifierStream.on_levels` was given, with `offset_s` added to the times."""
+    levels = arrays["levels"]
+    return offset_s + levels[:, 0], levels[:, 1], levels[:, 2:]
 
 
 def _labels(classes: tuple[str, ...]) -> list[str]:

@@ -1,7 +1,6 @@
 """What `uatr analyze` and `uatr log` write, and how the files of release 0.2.0, which kept no record, are known."""
 
 import re
-import struct
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from uatr.base.labels import SOURCES_TABLE
 from uatr.base.ownership import FOLDER, Output, head, lists_causes, starts_with
 from uatr.survey.cache import CACHE, has_entries
 from uatr.survey.label_files import KINDS, LABEL_RECORD, is_label_record
+from uatr.survey.report import REPORT
 
 _HEADERS = {
     "windows.csv": rb"file,start_s,end_s,time,label,confidence,level_db,(?s:.*)boot_id,simulated\r\n",
@@ -18,7 +18,6 @@ _HEADERS = {
 _HEADER_BYTES = 1 << 16
 # The three tables were finished together, so one that is much newer than another has been edited.
 _TOGETHER_S = 60
-_PICTURE_PIXELS = struct.pack(">II", 1320, 440)
 
 
 def _is_analysis(folder: Path) -> bool:
@@ -35,12 +34,7 @@ def _is_unedited_table(path: Path) -> bool:
 
 def _tables(is_own_folder: Callable[[Path], bool]) -> dict[str, Output]:
     older = Output(lambda path: is_own_folder(path.parent) and _is_unedited_table(path))
-    return dict.fromkeys(_HEADERS, older) | dict.fromkeys(["hourly.csv"], Output())
-
-
-def _is_picture(path: Path) -> bool:
-    start = head(path, 100)
-    return start[16:24] == _PICTURE_PIXELS and b"Matplotlib" in start
+    return dict.fromkeys(_HEADERS, older) | dict.fromkeys(["hourly.csv", "levels.csv", REPORT], Output())
 
 
 LOG_OUTPUTS = _tables(lambda folder: not _is_analysis(folder))
@@ -51,4 +45,3 @@ ANALYSIS_OUTPUTS = {
     LABEL_RECORD: Output(is_label_record, recorded=False),
     f"{CACHE}/": FOLDER,
 }
-PICTURE = Output(_is_picture)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uatr.base.cells import csv_rows
-from uatr.runtime.lines import EventLine, WindowLine
+from uatr.runtime.lines import EventLine, LevelsLine, WindowLine
 from uatr.survey import hourly
 
 _WINDOW = ("start_s", "end_s", "time", "label", "confidence", "level_db")
@@ -35,6 +35,7 @@ class _Writers(NamedTuple):
     events: _Write
     summary: _Write
     hourly: _Write
+    levels: _Write
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Tables:
 
     write: _Writers
     labels: Sequence[str]
+    bands: Sequence[str]
     windows: int = 0
     passages: int = 0
 
@@ -50,16 +52,16 @@ class Tables:
         return f"{self.windows} windows, {self.passages} passages."
 
     @contextmanager
-    def station(self, name: str, zone: tzinfo, unit: str) -> Iterator["StationRows"]:
-        rows = StationRows(self, name, zone, unit)
+    def station(self, name: str, zone: tzinfo) -> Iterator["StationRows"]:
+        rows = StationRows(self, name, zone)
         yield rows
         rows.finish()
 
 
 class StationRows:
-    def __init__(self, tables: Tables, station: str, zone: tzinfo, unit: str) -> None:
+    def __init__(self, tables: Tables, station: str, zone: tzinfo) -> None:
         self._counts, self._write, self._labels = tables, tables.write, tables.labels
-        self._station, self._zone, self._unit = station, zone, unit
+        self._station, self._zone, self._bands = station, zone, tables.bands
         self._listened_s: dict[str, float] = defaultdict(float)
         self._passages: dict[str, dict[str, _Total]] = defaultdict(lambda: defaultdict(_Total))
         self._hours = hourly.Hours()
@@ -70,7 +72,7 @@ class StationRows:
         """Windows overlap, so each counts only for `new_s`. By default, that is what it adds to the file's last."""
         scores = (line.scores.get(label) for label in self._labels)
         cells = [file, *_window_cells(line), *scores, *self._marks(line), line.presence, line.lost_s]
-        self._write.windows([*cells, self._unit, self._station])
+        self._write.windows([*cells, _unit(line), self._station])
         self._counts.windows += 1
         if new_s is None:
             stream = file, line.boot_id
@@ -91,7 +93,7 @@ class StationRows:
     def event(self, file: str, line: EventLine, end_file: str) -> None:
         cut_short = "yes" if line.cut_short else None
         cells = [file, *_event_cells(line), end_file, *self._marks(line), cut_short, *_peak_cells(line)]
-        self._write.events([*cells, self._unit, self._station])
+        self._write.events([*cells, _unit(line), self._station])
         self._counts.passages += 1
         if line.time and line.end_time:
             start_s, end_s = _unix_s(line.time), _unix_s(line.end_time)
@@ -111,6 +113,10 @@ class StationRows:
                 spent_s, at = min(left_s, midnight.timestamp() - local.timestamp()), midnight.isoformat()
             self._passages[day][line.label].seconds += spent_s
             left_s -= spent_s
+
+    def levels(self, line: LevelsLine) -> None:
+        bands = map(line.bands.get, self._bands)
+        self._write.levels([self._station, line.time, line.seconds, line.broadband_db, *bands, _unit(line)])
 
     @staticmethod
     def _marks(line: WindowLine | EventLine) -> list[object]:
@@ -137,12 +143,16 @@ class StationRows:
             self._write.hourly(row)
 
 
+def _unit(line: WindowLine | EventLine | LevelsLine) -> str:
+    return line.unit or "dBFS"
+
+
 def _unix_s(time: str) -> float:
     return datetime.fromisoformat(time).timestamp()
 
 
 @contextmanager
-def open_tables(folder: Path, labels: Sequence[str]) -> Iterator[Tables]:
+def open_tables(folder: Path, labels: Sequence[str], bands: Sequence[str]) -> Iterator[Tables]:
     """In the tables that release 0.2.0 had, its columns keep their places."""
     marks, scores = ["boot_id", "simulated"], [f"score_{label}" for label in labels]
     headers = {
@@ -150,7 +160,8 @@ def open_tables(folder: Path, labels: Sequence[str]) -> Iterator[Tables]:
         "events": ["file", *_EVENT, "end_file", *marks, "cut_short", *_PEAK, "unit", "station"],
         "summary": ["day", "label", "passages", "hours", "hours_listened", "station"],
         "hourly": [*hourly.COLUMNS],
+        "levels": ["station", "time", "seconds", "broadband_db", *(f"band_{name}" for name in bands), "unit"],
     }
     with ExitStack() as stack:
         writers = {name: stack.enter_context(csv_rows(folder / f"{name}.csv", one)) for name, one in headers.items()}
-        yield Tables(_Writers(**writers), labels)
+        yield Tables(_Writers(**writers), labels, bands)
