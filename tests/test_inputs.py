@@ -78,12 +78,12 @@ def test_background_is_added_at_the_stated_ratio_of_power():
 
 @pytest.mark.parametrize("rate_hz", [8000, 11025])
 def test_a_slow_recorder_gives_the_inputs_of_audio_that_really_was_slow(rate_hz):
-    random, real, unlimited, limited = np.random.default_rng(0), [], [], []
+    real, unlimited, limited = [], [], []
     for samples in np.split(scene(("tug", 16), ("cargo", 16), ("background", 16)), 12):
         real.append(inputs_of(soxr.resample(samples, 16000, rate_hz), rate_hz))
         unlimited.append(inputs_of(samples))
         window = window_of(samples)
-        SlowRecorder(EDGE, rate_hz).limit(window["envelope"], random)
+        SlowRecorder(EDGE, rate_hz).limit(window["envelope"])
         limited.append(network_inputs(window, EDGE))
 
     def error(found, name, part):
@@ -91,7 +91,7 @@ def test_a_slow_recorder_gives_the_inputs_of_audio_that_really_was_slow(rate_hz)
 
     top_band, lost_means = np.s_[:, -1], np.s_[centre_frequencies_hz(EDGE) > rate_hz / 2, 0]
     assert abs(error(unlimited, "modulation", top_band)) > 0.15
-    assert abs(error(limited, "modulation", top_band)) < abs(error(unlimited, "modulation", top_band)) / 3
+    assert abs(error(limited, "modulation", top_band)) < 0.05
     assert abs(error(limited, "profile", lost_means)) < 0.1
 
 

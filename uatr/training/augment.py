@@ -18,7 +18,6 @@ from uatr.training.settings import Recipe
 Random = np.random.Generator
 _SLOW_RECORDER_SHARE = 0.25
 _SLOW_RATES = 5
-_RHYTHM_CHANNELS = 12
 _PASSBAND = 0.95  # of half the rate, for a recorder's anti-alias filter and for ours
 _SIGNAL_TO_BACKGROUND_DB = (3, 25)
 
@@ -51,7 +50,7 @@ class Augmenter:
             batch[ENVELOPE] *= self._colours(count, random).astype(np.float32)[:, None]
         if self._recorders:
             for row in np.flatnonzero(random.random(count) < _SLOW_RECORDER_SHARE).tolist():
-                self._recorders[random.integers(len(self._recorders))].limit(batch[ENVELOPE][row], random)
+                self._recorders[random.integers(len(self._recorders))].limit(batch[ENVELOPE][row])
         return batch
 
     def sped_up(self, windows: Sequence[Streams], speeds: NDArray[np.float64]) -> Streams:
@@ -77,28 +76,25 @@ class Augmenter:
 
 
 class SlowRecorder:
-    """Above its band, a channel hears only what leaks in from below. That is weak, and it moves in its own way.
+    """Above its band, every channel hears only the band's edge, faintly. So they all move as the edge does.
 
-    A gain cannot imitate it, because the modulation spectrum divides gains out. So those channels are replaced with
-    what noise at that rate really leaves in them.
+    A gain cannot imitate that, because the modulation spectrum divides gains out.
     """
 
     def __init__(self, settings: FrontEnd, rate_hz: int) -> None:
-        noise = np.random.default_rng(0).standard_normal(round((2 * settings.window_s + 2) * settings.sample_rate_hz))
-        slow = Resampler(settings.sample_rate_hz, rate_hz).push(noise.astype(np.float32), last=True)
-        envelope = joined(list(FeatureStream(settings, rate_hz, bank_for(settings)).over([slow])))[ENVELOPE]
-        self._first_lost = max(1, int(np.searchsorted(centres_hz(settings), _PASSBAND * rate_hz / 2)))
-        steady = envelope[settings.block_frames // 2 : -settings.block_frames // 2]
-        self._leakage = steady[:, self._first_lost :] / steady[:, self._first_lost - 1].mean()
+        noise = np.random.default_rng(0).standard_normal(5 * settings.sample_rate_hz, np.float32)
 
-    def limit(self, envelope: Floats, random: Random) -> None:
+        def levels(at_hz: int) -> Floats:
+            samples = Resampler(settings.sample_rate_hz, at_hz).push(noise, last=True)
+            parts = FeatureStream(settings, at_hz, bank_for(settings)).over([samples])
+            return np.median(joined(list(parts))[ENVELOPE], axis=0)
+
+        self._edge = max(0, int(np.searchsorted(centres_hz(settings), _PASSBAND * rate_hz / 2)) - 1)
+        self._leakage = levels(rate_hz)[self._edge :] / levels(settings.sample_rate_hz)[self._edge]
+
+    def limit(self, envelope: Floats) -> None:
         """In place, on one window's [frame, channel]."""
-        start = random.integers(len(self._leakage) - len(envelope))
-        # What leaks has the level and the rhythm of the channels just below.
-        below = envelope[:, max(0, self._first_lost - _RHYTHM_CHANNELS) : self._first_lost]
-        rhythm = below.sum(axis=1, keepdims=True)
-        rhythm *= below[:, -1].mean() / (rhythm.mean() + np.float32(1e-30))
-        np.multiply(self._leakage[start : start + len(envelope)], rhythm, out=envelope[:, self._first_lost :])
+        envelope[:, self._edge :] = envelope[:, self._edge, None] * self._leakage
 
 
 slow_recorder = lru_cache(maxsize=16)(SlowRecorder)

@@ -45,13 +45,12 @@ def _with_pools_as_convolutions(network: Any) -> Any:
             return layer
         means = keras.initializers.Constant(1 / math.prod(layer.pool_size))
         # A depthwise layer is far smaller, but it has one stride for both axes.
-        stride = max(layer.pool_size)
-        if all(
-            size == stride or cells == 1 for size, cells in zip(layer.pool_size, layer.output.shape[1:3], strict=True)
-        ):
-            return keras.layers.DepthwiseConv2D(
-                layer.pool_size, stride, use_bias=False, depthwise_initializer=means, name=layer.name
-            )
+        sizes = list(zip(layer.input.shape[1:3], layer.pool_size, strict=True))
+        for stride in layer.pool_size:
+            if all(size == stride or length < size + min(size, stride) for length, size in sizes):
+                return keras.layers.DepthwiseConv2D(
+                    layer.pool_size, stride, use_bias=False, depthwise_initializer=means, name=layer.name
+                )
         planes = layer.input.shape[-1]
         kernel = keras.initializers.Constant(
             np.tile(np.eye(planes) / math.prod(layer.pool_size), (*layer.pool_size, 1, 1))

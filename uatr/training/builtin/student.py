@@ -26,10 +26,7 @@ _LEARNING_RATE = 0.004
 _WEIGHT_DECAY = 0.05
 _LABEL_SMOOTHING = 0.04
 _LOSS_WEIGHTS = {"has_vessel": 1.0, "vehicle": 3.0, "features": 3.0}
-# The logit of presence is a weighted sum of two tasks' logits. The teacher scores a typical vessel at only about 0.2,
-# which the offset makes up for. All three numbers were chosen on the development clips of docs/figures.md.
-_PRESENCE_WEIGHTS = {"has_vessel": 0.5, "vehicle": 1.0}
-_PRESENCE_OFFSET = 2.0
+_PRESENCE_TASKS = ("has_vessel", "vehicle")
 
 
 def build_student(shapes: Mapping[str, tuple[int, ...]]) -> keras.Model:
@@ -68,7 +65,7 @@ def fit_student(examples: Examples, *, epochs: int, seed: int, checkpoint: Path)
     if done:
         log.info("Resuming after epoch %d.", done)
 
-    targets = {task: examples[task][:, None] for task in _PRESENCE_WEIGHTS}
+    targets = {task: examples[task][:, None] for task in _PRESENCE_TASKS}
     targets["features"] = _standardised(examples["features"])
     for epoch in range(done, epochs):
         batches = np.random.default_rng([seed, epoch]).permutation(count)[: steps * _BATCH].reshape(steps, _BATCH)
@@ -107,11 +104,10 @@ def _standardised(features: np.ndarray) -> np.ndarray:
 
 
 def presence_network(student: keras.Model) -> keras.Model:
-    """What ships: the student's embedding, under one layer that gives the logit of presence."""
+    """What ships: the student's embedding, and presence, whose logit is the sum of two tasks' logits."""
     embedding = student.get_layer("has_vessel").input
     head = layers.Dense(1, name=PRESENCE)
     network = keras.Model(student.input, {PRESENCE: head(embedding), EMBEDDING: embedding}, name="builtin")
-    kernel = sum(weight * student.get_layer(task).kernel.numpy() for task, weight in _PRESENCE_WEIGHTS.items())
-    bias = sum(weight * student.get_layer(task).bias.numpy() for task, weight in _PRESENCE_WEIGHTS.items())
-    head.set_weights([kernel, bias + _PRESENCE_OFFSET])
+    weights = [student.get_layer(task).get_weights() for task in _PRESENCE_TASKS]
+    head.set_weights([sum(kernel for kernel, _ in weights), sum(bias for _, bias in weights)])
     return network
