@@ -4,7 +4,19 @@ import shutil
 import numpy as np
 import pytest
 from published import SCENARIOS, write_vtuad_clips
-from support import ROOT, SHARED, needs_real_audio, noise, read_csv, read_json, refusal, uatr, write_audio, write_text
+from support import (
+    ROOT,
+    SHARED,
+    needs_real_audio,
+    noise,
+    read_csv,
+    read_json,
+    refusal,
+    scene,
+    uatr,
+    write_audio,
+    write_text,
+)
 
 from uatr.audio.spans import Span
 from uatr.datasets.protocol import EvaluationProtocol
@@ -186,3 +198,16 @@ def test_labels_shuffled_between_vessels_score_near_chance(tmp_path):
     run_folds(by_vessel + by_window, Workers(1))
     assert scores(pooled_predictions(by_vessel), [])["balanced_accuracy"] < 0.3
     assert scores(pooled_predictions(by_window), [])["balanced_accuracy"] > 0.7  # what a leak makes of nonsense
+
+
+def test_passages_are_scored_against_a_users_own_annotations(tmp_path):
+    quiet = ("background", 40)
+    audio = scene(quiet, ("cargo", 40), quiet, ("tug", 40), quiet, quiet)
+    for name, samples in zip(("20270102T100000Z", "20270102T100100Z"), np.split(audio, [60 * 16000]), strict=True):
+        write_audio(tmp_path / f"data/{name}.wav", samples)
+    # The cargo ship is marked in both files, the tug is not marked, and the second ship is not there.
+    write_text(tmp_path / "data/20270102T100000Z.txt", "40\t60\tship\n")
+    write_text(tmp_path / "data/20270102T100100Z.txt", "0\t20\tship\n130\t170\tship\n")
+    said = uatr("score", tmp_path / "data", "--model", "builtin", "--merge-gap", 20, "--output", tmp_path / "out").out
+    assert "1 of 2 found, 1 missed, 0 counted again, and 1 false alarms in 0.07 hours (15.00 an hour)" in said
+    assert read_json(tmp_path / "out/metrics.json")["passages"]["false_alarms_per_hour"] == pytest.approx(15)

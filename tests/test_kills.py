@@ -9,7 +9,7 @@ from collections import defaultdict
 import numpy as np
 from broker import Broker
 from log_support import logged
-from support import LiveRunner, needs, of_type, read_csv, scene, uatr, wait_until
+from support import CLOSE_PASSAGES, LiveRunner, needs, of_type, read_csv, scene, uatr, wait_until
 
 KILLS = int(os.environ.get("UATR_TEST_KILLS", "4"))
 RATE_HZ = 16000
@@ -42,7 +42,7 @@ def test_after_kills_every_open_has_one_close_and_no_passage_is_a_minute_short(m
     chance, printed = random.Random(13), []
     sound = np.concatenate([np.tile(scene(("tug", 30)), 5), scene(("background", 30), ("cargo", 40))])
     with Broker(tmp_path) as broker:
-        options = "--model", model, "--input", "-", "--rate", RATE_HZ, "--log", tmp_path / "log"
+        options = "--model", model, "--input", "-", "--rate", RATE_HZ, "--log", tmp_path / "log", *CLOSE_PASSAGES
         options += "--mqtt", f"mqtt://127.0.0.1:{broker.port}", "--mqtt-outbox", tmp_path / "outbox"
         for kill in range(KILLS):
             with LiveRunner(*options) as runner:  # leaving it is kill -9

@@ -13,6 +13,7 @@ import pytest
 import soundfile
 from log_support import closes, logged, open_log, passage_lines, store
 from support import (
+    CLOSE_PASSAGES,
     ROOT,
     LiveRunner,
     noise,
@@ -30,7 +31,7 @@ from support import (
 
 from uatr.live.outputs.clips import flac_bytes
 
-PIPE = "--input", "-", "--rate", 16000
+PIPE = "--input", "-", "--rate", 16000, *CLOSE_PASSAGES
 PASSAGE = scene(("tug", 24), ("background", 26))
 EVERY_CLASS = scene(
     *(part for label in ("cargo", "passengership", "tanker", "tug") for part in ((label, 24), ("background", 26)))
@@ -39,13 +40,13 @@ EVERY_CLASS = scene(
 
 def test_the_log_keeps_clips_under_safe_names_and_exports_to_analyzes_tables(awkward_model, tmp_path):
     file = write_audio(tmp_path / "20270102T100000Z.wav", EVERY_CLASS)
-    streamed("--model", awkward_model, "--input", file, "--log", tmp_path / "log")
+    streamed("--model", awkward_model, "--input", file, *CLOSE_PASSAGES, "--log", tmp_path / "log")
     clips = [tmp_path / "log" / line["clip"] for line in logged(tmp_path / "log") if "clip" in line]
     assert sorted(tmp_path.rglob("*.flac")) == clips
     assert [clip.stem.split("-", 2)[2] for clip in clips] == ["_SUM_1_2_", "a_é_b", "_x", "_script_alert_1_script_"]
     assert soundfile.info(clips[0]).duration == 10
     uatr("log", tmp_path / "log", "--output", tmp_path / "exported")
-    uatr("analyze", file, "--model", awkward_model, "--hop", 1, "--output", tmp_path / "analysed")
+    uatr("analyze", file, "--model", awkward_model, "--hop", 1, *CLOSE_PASSAGES, "--output", tmp_path / "analysed")
     for name in ("windows.csv", "events.csv", "summary.csv"):
         assert read_csv(tmp_path / "exported" / name) == read_csv(tmp_path / "analysed" / name) != []
 

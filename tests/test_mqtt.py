@@ -15,7 +15,18 @@ import pytest
 from broker import Broker
 from conftest import AWKWARD_NAMES
 from log_support import typed
-from support import LiveRunner, free_port, needs, pcm, runner_refusal, scene, streamed, wait_until, write_text
+from support import (
+    CLOSE_PASSAGES,
+    LiveRunner,
+    free_port,
+    needs,
+    pcm,
+    runner_refusal,
+    scene,
+    streamed,
+    wait_until,
+    write_text,
+)
 
 from uatr.base.errors import UatrError
 from uatr.live.addresses import broker_address
@@ -26,7 +37,7 @@ from uatr.live.outputs.output import Message
 from uatr.live.settings import RunnerSettings
 from uatr.runtime.open_passage import OpenPassage
 
-PIPE = "--input", "-", "--rate", 16000
+PIPE = "--input", "-", "--rate", 16000, *CLOSE_PASSAGES
 PASSAGE = scene(("tug", 24), ("background", 26))
 MEASURED = {"confidence": 0.9, "level_db": -20.0, "boot_id": "a"}
 EVERY_CLASS = scene(

@@ -13,6 +13,7 @@ import pytest
 from conftest import AWKWARD_NAMES
 from log_support import passage_lines, typed
 from support import (
+    CLOSE_PASSAGES,
     ROOT,
     LiveRunner,
     pcm,
@@ -26,7 +27,7 @@ from uatr.live.outputs.nmea import sentence
 from uatr.live.outputs.output import Message, Output
 from uatr.runtime.lines import WindowLine
 
-PIPE = "--input", "-", "--rate", 16000
+PIPE = "--input", "-", "--rate", 16000, *CLOSE_PASSAGES
 PASSAGE = scene(("tug", 24), ("background", 26))
 
 

@@ -110,12 +110,15 @@ def test_an_analyze_folder_is_written_again_with_the_same_results(release):
     audio.parent.mkdir()
     shutil.copy(release / "audio.flac", audio)
     uatr("analyze", audio.parent, "--model", release / "model.tflite", "--output", output, "--hop", 1, "--jobs", 1)
-    for name, rows in then.items():
-        for row_now, row_then in zip(read_csv(output / name), rows, strict=True):
-            assert row_now["file"] == str(audio)
-            for column in ("start_s", "end_s", "time", "label"):
-                assert row_now[column] == row_then[column]
-            assert float(row_now["confidence"]) == pytest.approx(float(row_then["confidence"]), abs=0.03)
+    for row_now, row_then in zip(read_csv(output / "windows.csv"), then["windows.csv"], strict=True):
+        assert row_now["file"] == str(audio)
+        for column in ("start_s", "end_s", "time", "label"):
+            assert row_now[column] == row_then[column]
+        assert float(row_now["confidence"]) == pytest.approx(float(row_then["confidence"]), abs=0.03)
+    (passage,), (passage_then,) = read_csv(output / "events.csv"), then["events.csv"]
+    assert [passage[name] for name in ("time", "label")] == [passage_then[name] for name in ("time", "label")]
+    # Its last window is `unknown`, which was part of a passage then and is not now.
+    assert float(passage["end_s"]) == float(passage_then["end_s"]) - 1
 
 
 def test_a_checkpoint_without_field_names_resumes(tmp_path):

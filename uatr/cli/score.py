@@ -10,6 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_model(parser)
     options.add_output(parser)
     options.add_recipe(parser)
+    options.add_passages(parser)
     options.add_channel(parser)
     options.add_workers(parser)
 
@@ -30,5 +31,12 @@ def run(arguments: Namespace) -> None:
     recipe = recipe_from(changes_in(arguments.recipe), arguments.recipe)
     data = recordings_at(arguments.data, recipe, channel=arguments.channel)
     with writing(arguments.output, "`uatr score`", SCORES):
-        report = score_other_set(model, data, arguments.output, options.workers(arguments))
+        report = score_other_set(
+            model,
+            data,
+            recipe.data.no_vessel,
+            options.passage_settings(arguments),
+            arguments.output,
+            options.workers(arguments),
+        )
     print(report.summary(arguments.output))

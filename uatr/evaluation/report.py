@@ -47,10 +47,20 @@ class Report:
     extras: dict[str, Any] = field(default_factory=dict)
     """Further entries of metrics.json, which the page also shows."""
     figures: dict[str, str] = field(default_factory=dict)
+    findings: list[str] = field(default_factory=list)
+    """Sentences that follow the headline."""
 
     def summary(self, folder: Path) -> str:
         lead = self.results[0].protocol
-        return "\n".join([*map(str, self.results), lead.explanation, *self.notes, f"The report is {folder / REPORT}."])
+        return "\n".join(
+            [
+                *map(str, self.results),
+                *self.findings,
+                lead.explanation,
+                *self.notes,
+                f"The report is {folder / REPORT}.",
+            ]
+        )
 
     def write(self, folder: Path, main: Result) -> None:
         """`main` is the result at the top level of metrics.json."""
@@ -69,6 +79,7 @@ class Report:
             lead=lead,
             main=main,
             notes=self.notes,
+            findings=self.findings,
             mistakes=worst_mistakes(lead.found),
             figures={name: base64.b64encode(svg.encode()).decode() for name, svg in drawn.items() if svg},
             **self.extras,

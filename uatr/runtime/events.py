@@ -7,6 +7,7 @@ It closes when no vessel has been heard for a while, or at a dip in level that a
 
 import bisect
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -89,6 +90,11 @@ class EventTracker:
         elif dip_s is not None and is_heard and self._evidence_s >= self._settings.min_duration_s:
             events += self._split(dip_s)
         return events
+
+    def passages(self, windows: Iterable[WindowResult]) -> list[Passage]:
+        """In place of `push` and `finish`, where all the windows are at hand."""
+        events = [event for window in windows for event in self.push(window)] + self.finish()
+        return [event.passage for event in events if event.state == "close"]
 
     def advance(self, time_s: float) -> list[Event]:
         """Time has passed with no window to go on."""

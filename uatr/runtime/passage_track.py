@@ -37,6 +37,7 @@ class Passage:
     label: str
     """A type, or `vessel` where no type is more likely right than wrong."""
     confidence: float
+    """The type's pooled probability, or for `vessel` the presence."""
     presence: float
     """Its mean, with the loud part counting most."""
     level_db: float
@@ -90,7 +91,7 @@ def summarise(moments: list[Moment], type_names: list[str]) -> Passage:
     strength = presence**2 * 10 ** ((band_db - band_db.max()) / 10) + 1e-12
     weights = listened_s * strength / (listened_s @ strength)
     mean_presence = float(weights @ presence)
-    pooled = weights @ np.array([one.types for one in moments]) * mean_presence
+    pooled = weights @ np.array([one.types for one in moments])
     has_type = len(pooled) > 0 and pooled.max() > 0.5
 
     middle_s = (start_s + end_s) / 2
