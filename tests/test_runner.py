@@ -127,7 +127,7 @@ def test_without_a_working_edge_tpu_the_runner_says_so_and_uses_the_cpu(model, f
         lines, said = streamed("--model", path, "--input", file, "--edgetpu", "--duration", 5)
         assert "Falling back from the Edge TPU to the CPU" in said
         assert ("mapped none" in said) == (path == unmapped)
-        assert len(lines) == 2
+        assert len(of_type(lines, "window")) == 2
 
 
 def test_bench_times_every_stage(model):

@@ -50,6 +50,8 @@ class BandMeter:
         self._bank = bank
         self._wide_edges = 2 * np.ceil(edges_hz[_NARROW_BANDS:] / bank.bin_hz).astype(int)  # in real numbers
         self._wide_scale = np.float32(2 / bank.block_samples / (bank.taper @ bank.taper))
+        ramp_samples = round(_EDGE_TAPER_SHARE * bank.block_samples)
+        self._edge_ramp = np.sin(np.linspace(0, np.pi / 2, ramp_samples, dtype=np.float32)) ** 2
 
         hop = settings.hop_samples
         per_hop = scipy.fft.next_fast_len(math.ceil(_LOW_RATE_HZ / settings.frame_rate_hz), real=True)
@@ -100,12 +102,12 @@ class BandMeter:
     def _wide_of_part(self, spectrum: Spectra, start: int, end: int) -> Floats:
         """A stream's first and last blocks are partly padding. The step to it would leak into every band."""
         sound = scipy.fft.irfft(spectrum[: self._bank.block_samples // 2 + 1], self._bank.block_samples)
-        part = sound[start:end]
-        from_end = np.minimum(np.arange(len(part)), np.arange(len(part))[::-1])
-        taper = np.sin(np.pi / 2 * (from_end / (_EDGE_TAPER_SHARE * len(sound))).clip(0, 1)) ** 2
-        tapered = (part * taper).astype(np.float32)
-        [sums] = self._wide_sums(scipy.fft.rfft(tapered, len(sound))[None])
-        powers: Floats = sums * 2 / len(sound) / (taper @ taper)
+        part, ramp = sound[start:end], self._edge_ramp
+        part[: len(ramp)] *= ramp
+        part[-len(ramp) :] *= ramp[::-1]
+        taper_energy = len(part) - 2 * (len(ramp) - ramp @ ramp)
+        [sums] = self._wide_sums(scipy.fft.rfft(part, len(sound))[None])
+        powers: Floats = sums * 2 / len(sound) / taper_energy
         return powers
 
     def _wide_sums(self, spectra: Spectra) -> Floats:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from uatr.base.defaults import FULL_SCALE_RANGE_DB
 from uatr.base.errors import UatrError
 from uatr.base.settings import require, require_range
 from uatr.runtime.passage_settings import PassageSettings
 
 SECRETS = ("mqtt_username", "mqtt_password", "page_token")
-FULL_SCALE_RANGE_DB = (60, 260)
 # Far enough inside the calendar's own limits that no recording, in any zone, runs off either end.
 _FIRST_YEAR, _LAST_YEAR = 1900, 2999
 
