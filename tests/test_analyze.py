@@ -11,7 +11,7 @@ from support import free_port, noise, read_csv, refusal, scene, uatr, wait_until
 from uatr.base.cells import as_text, from_text
 from uatr.workflow.run import Run
 
-DAY = scene(("background", 20), ("tug", 60), ("background", 40), ("cargo", 28), ("background", 32))
+DAY = scene(("background", 20), ("tug", 60), ("background", 40), ("passengership", 28), ("background", 32))
 CLOSE = "--merge-gap", 20
 
 
@@ -47,18 +47,22 @@ def test_a_passage_is_followed_across_files_and_summed_by_day(archive, model, tm
     assert "broken.wav cannot be read" in said.err
     assert "slow.wav is sampled at 2 kHz" in said.err
     assert "3 files analysed, 2 skipped: 45 windows, 2 passages" in said.out
-    tug, cargo = read_csv(tmp_path / "out/events.csv")
+    tug, ferry = read_csv(tmp_path / "out/events.csv")
     assert (tug["label"], tug["time"], tug["end_time"]) == (
         "tug",
         "2026-12-31T23:59:20.000Z",
         "2027-01-01T00:00:20.000Z",
     )
-    assert (tug["file"][-10:], tug["end_file"][-10:], cargo["start_s"]) == ("235900.wav", "000000.wav", "0.0")
+    assert (tug["file"][-10:], tug["end_file"][-10:], ferry["start_s"]) == ("235900.wav", "000000.wav", "0.0")
     summary = [
         (row["day"], row["label"], row["passages"], round(3600 * float(row["hours"])))
         for row in read_csv(tmp_path / "out/summary.csv")
     ]
-    assert summary == [("2026-12-31", "tug", "1", 40), ("2027-01-01", "cargo", "1", 28), ("2027-01-01", "tug", "0", 20)]
+    assert summary == [
+        ("2026-12-31", "tug", "1", 40),
+        ("2027-01-01", "passengership", "1", 28),
+        ("2027-01-01", "tug", "0", 20),
+    ]
     pictures = ["6742.261231235900-at-20s.png", "6742.270101000100-at-0s.png"]
     assert [path.name for path in sorted(tmp_path.glob("out/pictures/*/*.png"))] == pictures
     # By default the two are one passage, and the other's picture goes.
@@ -96,7 +100,7 @@ def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archiv
     assert [(item.spans[0].start_s, item.spans[0].end_s, item.label) for item in recordings] == [
         (20, 60, "trawler"),
         (0, 20, "tug"),
-        (0, 28, "cargo"),
+        (0, 28, "passengership"),
     ]
     assert "labels of" in refusal("features", output, "--run", tmp_path / "run")
 

@@ -45,7 +45,7 @@ def test_the_log_keeps_clips_under_safe_names_and_exports_to_analyzes_tables(awk
     assert sorted(tmp_path.rglob("*.flac")) == clips
     assert [clip.stem.split("-", 2)[2] for clip in clips] == ["_SUM_1_2_", "a_é_b", "_x", "_script_alert_1_script_"]
     assert soundfile.info(clips[0]).duration == 10
-    uatr("log", tmp_path / "log", "--output", tmp_path / "exported")
+    uatr("log", tmp_path / "log", "--station", tmp_path.name, "--output", tmp_path / "exported")
     uatr("analyze", file, "--model", awkward_model, "--hop", 1, *CLOSE_PASSAGES, "--output", tmp_path / "analysed")
     for name in ("windows.csv", "events.csv", "summary.csv"):
         assert read_csv(tmp_path / "exported" / name) == read_csv(tmp_path / "analysed" / name) != []

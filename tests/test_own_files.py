@@ -132,6 +132,7 @@ def test_tables_belong_to_the_command_that_wrote_them_until_they_are_edited(
     if not has_record:  # as release 0.2.0 left it
         for name in (RECORD, *SINCE_0_2_0):
             (folder / name).unlink()
+        shutil.rmtree(folder / "pictures", ignore_errors=True)  # which had other names
         last_columns = {"events.csv": b",simulated", "windows.csv": b",simulated", "summary.csv": b",hours_listened"}
         for name, last in last_columns.items():
             header, _, rows = (folder / name).read_bytes().partition(b"\r\n")

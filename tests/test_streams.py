@@ -85,7 +85,7 @@ def test_chunks_give_what_one_pass_does(analyze, model, tmp_path, monkeypatch, r
 
     stream, blocks = Classifier(model).stream(rate_hz), []
     stream.on_levels = lambda *run: blocks.append(run)
-    list(stream.over([SEA / 32768]))
+    list(stream.over([(SEA / 32768).astype(np.float32)]))
     pool = MinuteLevels(Classifier(model).card.front_end, lambda at_s: START_S + at_s)
     minutes = [line for run in blocks for line in pool.add(*run)] + pool.flush()
     rows = table(tmp_path / "a", "levels")

@@ -18,7 +18,7 @@ from uatr.survey.illustrate import report_if_possible
 from uatr.survey.log_reader import LogReader
 from uatr.survey.report import About
 from uatr.survey.stations import StationSettings
-from uatr.survey.tables import open_tables
+from uatr.survey.tables import StationRows, open_tables
 
 log = logging.getLogger(__name__)
 _Tabled = WindowLine | EventLine | LevelsLine
@@ -92,16 +92,22 @@ def _export(reader: LogReader, output: Path, station: str, settings: StationSett
         open_tables(output, list(labels), sorted(bands, key=float)) as tables,
         tables.station(station, settings.zone) as rows,
     ):
-        for entry in with_cut_passages_closed(_rows(reader, "tables")):
-            if not isinstance(entry.line, _Tabled):
-                continue
-            line = _calibrated(entry.line, settings.full_scale_db)
-            if not line.time and (origin := origins.get(line.boot_id)):
-                line = _dated(line, origin)
-            if isinstance(line, WindowLine):
-                rows.window(entry.source, line)
-            elif isinstance(line, LevelsLine):
-                rows.levels(line)
-            elif line.state == "close":
-                rows.event(entry.source, line, entry.source)
+        _write(with_cut_passages_closed(_rows(reader, "tables")), rows, origins, settings.full_scale_db)
     return str(tables)
+
+
+def _write(
+    entries: Iterator[Entry], rows: StationRows, origins: dict[str | None, float], full_scale_db: float | None
+) -> None:
+    for entry in entries:
+        if not isinstance(entry.line, _Tabled):
+            continue
+        line = _calibrated(entry.line, full_scale_db)
+        if not line.time and (origin := origins.get(line.boot_id)):
+            line = _dated(line, origin)
+        if isinstance(line, WindowLine):
+            rows.window(entry.source, line)
+        elif isinstance(line, LevelsLine):
+            rows.levels(line)
+        elif line.state == "close":
+            rows.event(entry.source, line, entry.source)

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from uatr.base.errors import UatrError
 from uatr.base.labels import tidy
 from uatr.base.zones import zone_named
+from uatr.live.settings import FULL_SCALE_RANGE_DB
 
 if TYPE_CHECKING:
     from uatr.base.tables import Row
 
 log = logging.getLogger(__name__)
 
-FULL_SCALE_RANGE_DB = (60, 260)
 _NAME = {"station": ("station name", "station id", "site", "name", "recorder")}
 _SETTINGS = {
     "latitude": ("lat", "latitude deg", "lat deg", "decimal latitude"),
