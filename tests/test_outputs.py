@@ -69,7 +69,7 @@ def test_pynmea2_parses_the_sentences(awkward_model, link):
         )
         options = "--nmea", target, "--hop", 4, "--start-time", "2027-01-02T10:00:00Z"
         lines, _ = streamed("--model", awkward_model, *PIPE, *options, stdin=pcm(scene(("passengership", 24))))
-        data = b""
+        lines, data = [line for line in lines if line["type"] != "levels"], b""
         while data.count(b"\r\n") < len(lines):
             data += os.read(source, 999)
     fields = [pynmea2.parse(text, check=True).data for text in data.decode("ascii").splitlines()]

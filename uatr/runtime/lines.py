@@ -151,6 +151,8 @@ def to_dict(line: Line) -> dict[str, Any]:
     for name, default in _DEFAULTS[line.type].items():
         if values[name] == default:
             del values[name]
+    if "peak_s" in values:  # like the other times, it is null where the clock is not known
+        values.setdefault("peak_time", None)
     return values
 
 
