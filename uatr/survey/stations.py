@@ -8,10 +8,10 @@ from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from uatr.base.defaults import FULL_SCALE_RANGE_DB
 from uatr.base.errors import UatrError
 from uatr.base.labels import tidy
 from uatr.base.zones import zone_named
-from uatr.live.settings import FULL_SCALE_RANGE_DB
 
 if TYPE_CHECKING:
     from uatr.base.tables import Row
