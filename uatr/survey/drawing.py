@@ -49,13 +49,12 @@ def short(name: str, letters: int = _NAME_LETTERS) -> str:
     return printable(name if len(name) <= letters else name[: letters - 1] + "…")
 
 
-def date_axis(axes: Any, zone: tzinfo, *, most_ticks: int) -> None:
-    """Mark the horizontal axis, which counts days from 1970, with round times of `zone`."""
+def date_ticks(zone: tzinfo, *, most_ticks: int) -> tuple[dates.AutoDateLocator, dates.ConciseDateFormatter]:
+    """Round times of `zone` and their labels, for an axis that counts days from 1970."""
     locator = dates.AutoDateLocator(zone, minticks=2, maxticks=most_ticks)
     formats = ["%Y", "%b", "%-d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
     at_zero = ["", "%Y", "%-d %b", "%-d %b", "%H:%M", "%H:%M:%S"]
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone, formats, None, at_zero, show_offset=False))
+    return locator, dates.ConciseDateFormatter(locator, zone, formats, zero_formats=at_zero, show_offset=False)
 
 
 def draw_cochleagram(axes: Any, image: Floats, centres_hz: np.ndarray, seconds: float) -> Any:

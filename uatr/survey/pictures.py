@@ -9,7 +9,7 @@ import numpy as np
 from uatr.audio.spans import Span
 from uatr.base.arrays import Floats
 from uatr.survey import sonar
-from uatr.survey.drawing import NO_AUDIO, date_axis, new_figure, short
+from uatr.survey.drawing import NO_AUDIO, date_ticks, new_figure, short
 
 _ROUND_HZ = (50, 100, 200, 500, 1_000, 2_000, 5_000)
 _DAY_S = 86_400
@@ -53,7 +53,8 @@ def draw_passage(passage: Passage) -> bytes:
             cochleagram.plot(passage.peak_s / axis_unit_s, 1.03, "kv", transform=above, clip_on=False)
             cochleagram.set_title("▼ peak", loc="right", fontsize="medium")
         if passage.dated:
-            date_axis(modulation, UTC, most_ticks=9)
+            locator, formatter = date_ticks(UTC, most_ticks=9)
+            modulation.xaxis.set(major_locator=locator, major_formatter=formatter)
             modulation.set_xlabel(f"Time (UTC), from {datetime.fromtimestamp(shown.start_s, UTC):%Y-%m-%d %H:%M:%S}")
         else:
             modulation.set_xlabel("Time into the file (s)")

@@ -1,0 +1,123 @@
+"""The stations of a survey, from the tables in its folder."""
+
+import csv
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from uatr.base.cells import from_text
+from uatr.survey.report.about import About
+from uatr.survey.report.level_totals import LevelTotals
+from uatr.survey.report.station import HOUR, PASSAGE, Station
+
+_BATCH_ROWS = 2_048
+_Key = tuple[str, bool]
+"""A station's name, and whether its audio is dated."""
+_UNDATED: _Key = ("", False)
+
+
+def read_stations(folder: Path, about: About) -> list[Station]:
+    """Undated files may be thousands, so they are laid end to end as one station, which comes last."""
+    reader = _Reader(about)
+    reader.read_hours(folder / "hourly.csv")
+    reader.read_passages(folder / "events.csv")
+    if (folder / "levels.csv").is_file():
+        reader.read_levels(folder / "levels.csv")
+    return sorted(reader.stations.values(), key=lambda station: (not station.dated, station.name))
+
+
+class _Reader:
+    def __init__(self, about: About) -> None:
+        self._about = about
+        self.stations: dict[_Key, Station] = {}
+        self._type_numbers: dict[str, int] = {}  # shared, so that a type has one colour at every station
+        self._undated_starts_s: dict[str, float] = {}
+
+    def _station(self, key: _Key) -> Station:
+        if key not in self.stations:
+            name, dated = key
+            self.stations[key] = Station(name, dated, self._about.zones.get(name, self._about.zone))
+        return self.stations[key]
+
+    def read_hours(self, path: Path) -> None:
+        numbers: dict[_Key, array[float]] = defaultdict(lambda: array("d"))
+        undated_s = 0.0
+        for row in _rows(path):
+            name, start_s = from_text(row["station"]), _unix_s(row["hour"])
+            listened_s, dead_s = float(row["seconds_listened"] or 0), float(row["seconds_dead"] or 0)
+            key = _key(name, start_s)
+            if start_s is None:
+                start_s = undated_s
+                self._undated_starts_s.setdefault(name, start_s)
+                undated_s += listened_s + dead_s
+            numbers[key].extend((start_s, listened_s, dead_s, float(row["seconds_with_vessel"] or 0)))
+        for key, own in numbers.items():
+            self._station(key).hours = np.sort(np.frombuffer(own, HOUR))
+        if names := list(self._undated_starts_s):
+            self._station(_UNDATED).name = names[0] if len(names) == 1 else f"{len(names):,} undated recordings"
+
+    def read_passages(self, path: Path) -> None:
+        numbers: dict[_Key, array[float]] = defaultdict(lambda: array("d"))
+        for row in _rows(path):
+            name, start_s, end_s = from_text(row["station"]), _unix_s(row["time"]), _unix_s(row["end_time"])
+            key = _key(name, start_s)
+            if start_s is None or end_s is None:
+                origin_s = self._undated_starts_s.get(name, 0) if start_s is None else start_s - float(row["start_s"])
+                start_s, end_s = origin_s + float(row["start_s"]), origin_s + float(row["end_s"])
+            station = self._station(key)
+            station.simulated |= bool(row.get("simulated"))
+            label = from_text(row["label"])
+            type_number = station.types[label] = self._type_numbers.setdefault(label, len(self._type_numbers))
+            unit_number = station.peak_units.setdefault(row["unit"], len(station.peak_units))
+            numbers[key].extend((start_s, end_s, type_number, float(row["peak_db"] or "nan"), unit_number))
+        for key, own in numbers.items():
+            self._station(key).passages = np.sort(np.frombuffer(own, PASSAGE))
+
+    def read_levels(self, path: Path) -> None:
+        """This table is by far the longest, so it is summed a batch at a time and none of it is kept."""
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            rows = csv.reader(file)
+            header = next(rows)
+            station_at, time_at, seconds_at, unit_at = map(header.index, ("station", "time", "seconds", "unit"))
+            bands = [name for name in header if name.startswith("band_")]
+            bands_hz = [float(name.removeprefix("band_").replace("_", ".")) for name in bands]
+            levels_at = [header.index(name) for name in ("broadband_db", *bands)]
+            undated_next_s = dict(self._undated_starts_s)
+            while batch := list(islice(rows, _BATCH_ROWS)):
+                numbers: dict[tuple[_Key, str], list[float]] = defaultdict(list)
+                for row in batch:
+                    name, start_s, seconds = from_text(row[station_at]), _unix_s(row[time_at]), float(row[seconds_at])
+                    own = numbers[_key(name, start_s), row[unit_at]]
+                    if start_s is None:
+                        start_s = undated_next_s.get(name, 0)
+                        undated_next_s[name] = start_s + seconds
+                    own += [start_s, seconds, *[float(row[at] or "nan") for at in levels_at]]
+                for (key, unit), own in numbers.items():
+                    self._add_levels(self._station(key), unit, bands_hz, np.reshape(own, (-1, 2 + len(levels_at))))
+
+    @staticmethod
+    def _add_levels(station: Station, unit: str, bands_hz: list[float], table: np.ndarray) -> None:
+        starts_s, seconds, levels_db = table[:, 0], table[:, 1], table[:, 2:]
+        if unit not in station.levels_by_unit:
+            station.levels_by_unit[unit] = LevelTotals(bands_hz, station.start_s, station.end_s)
+        lengths_s = np.maximum(seconds, 60) if station.dated else seconds
+        with_vessel = station.overlaps_a_passage(starts_s, starts_s + lengths_s)
+        station.levels_by_unit[unit].add(starts_s, seconds, levels_db, with_vessel)
+
+
+def _rows(path: Path) -> Iterator[dict[str, str]]:
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        yield from csv.DictReader(file)
+
+
+def _key(name: str, start_s: float | None) -> _Key:
+    return _UNDATED if start_s is None else (name, True)
+
+
+def _unix_s(cell: str) -> float | None:
+    return None if cell in ("", "undated") else datetime.fromisoformat(cell).timestamp()
