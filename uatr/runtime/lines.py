@@ -56,6 +56,13 @@ class EventLine:
     peak_db: float | None = None
     sel_db: float | None = None
     listened_s: float | None = None
+    ais: str | None = None
+    """`matched`, `several`, `none` or `no_coverage`. It is left out where no AIS was given."""
+    mmsi: int | None = None
+    vessel_name: str | None = None
+    ais_type: str | None = None
+    cpa_m: float | None = None
+    cpa_time: str | None = None
     unit: str | None = None
     boot_id: str | None = None
     simulated: bool = False
@@ -100,6 +107,14 @@ class OutputHealth(TypedDict):
     dropped: int
 
 
+class AisHealth(TypedDict):
+    source: str
+    problem: str | None
+    messages: int
+    """Since the runner started."""
+    position: tuple[float, float] | None
+
+
 @dataclass(kw_only=True)
 class StatusLine:
     type: ClassVar[str] = "status"
@@ -116,7 +131,27 @@ class StatusLine:
     memory_mb: float
     uptime_s: float
     outputs: dict[str, OutputHealth]
+    ais: AisHealth | None = None
     unit: str | None = None
+    boot_id: str | None = None
+    simulated: bool = False
+
+
+@dataclass(kw_only=True)
+class AisLine:
+    """Only in the log: a few seconds of AIS. Its lists give times in seconds after `start_s`."""
+
+    type: ClassVar[str] = "ais"
+    start_s: float
+    time: str | None
+    position: tuple[float, float] | None
+    """The station's own latitude and longitude."""
+    heard_s: list[float]
+    """When the receiver was known to work."""
+    reports: list[tuple[int, float, float, float, float | None]]
+    """MMSI, time, latitude, longitude and speed in knots."""
+    ships: list[dict[str, Any]]
+    """What those ships have said of themselves so far."""
     boot_id: str | None = None
     simulated: bool = False
 
@@ -130,7 +165,7 @@ class RemovalLine:
     lines: int
 
 
-StreamLine = WindowLine | EventLine | GapLine | LevelsLine | StatusLine
+StreamLine = WindowLine | EventLine | GapLine | LevelsLine | StatusLine | AisLine
 """What the runner sends to its outputs."""
 Line = StreamLine | RemovalLine
 

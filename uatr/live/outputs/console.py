@@ -4,7 +4,7 @@ import os
 
 from uatr.base.text import printable
 from uatr.live.outputs.output import Message, Output
-from uatr.runtime.lines import EventLine, GapLine, LevelsLine, StreamLine, WindowLine, to_json
+from uatr.runtime.lines import EventLine, GapLine, LevelsLine, StatusLine, StreamLine, WindowLine, to_json
 
 _BAR = 20
 _SHOWN_BANDS = ("63", "125")  # those that European rules ask for
@@ -41,10 +41,21 @@ def readable(line: StreamLine) -> str:
         return f"{when}  === {_levels(line)}"
     if isinstance(line, EventLine):
         what = "began" if line.state == "open" else f"lasted {line.end_s - line.start_s:.0f} s"
-        return f"{when}  >>> passage {line.event} {what}: {printable(line.label)}, confidence {line.confidence:.2f}"
+        result = f"{printable(line.label)}, confidence {line.confidence:.2f}"
+        return f"{when}  >>> passage {line.event} {what}: {result}{_match(line)}"
     if isinstance(line, GapLine):
         return f"{when}  --- {line.lost_s or line.end_s - line.start_s:.1f} s of audio lost: {line.reason}"
-    return f"{when}  --- {line.problem or 'listening'}; {line.lost_s:.0f} s lost, {line.memory_mb:.0f} MB"
+    assert isinstance(line, StatusLine)
+    ais = f"; AIS: {line.ais['problem'] or 'working'}" if line.ais else ""
+    return f"{when}  --- {line.problem or 'listening'}; {line.lost_s:.0f} s lost, {line.memory_mb:.0f} MB{ais}"
+
+
+def _match(line: EventLine) -> str:
+    if line.ais is None:
+        return ""
+    if line.mmsi is None:
+        return f"; AIS: {line.ais}"
+    return f"; AIS: {line.ais}, {printable(line.vessel_name or str(line.mmsi))} at {line.cpa_m:.0f} m"
 
 
 def _levels(line: LevelsLine) -> str:

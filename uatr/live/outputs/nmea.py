@@ -27,7 +27,25 @@ def sentence(line: WindowLine | EventLine, full_scale_db: float | None = None) -
     kind = _KINDS[line.state if isinstance(line, EventLine) else line.type]
     head = ",".join(["PUATR", kind, *clock, f"{line.start_s:.1f}", ""])
     tail = f",{line.confidence:.2f},{line.level_db - (full_scale_db or 0):.1f}"
-    for letter in line.label:
+    return _framed(head, line.label, tail)
+
+
+def match_sentence(line: EventLine) -> bytes:
+    """`$PUATA,kind,start_s,ais,mmsi,cpa_m,ais_type,vessel_name*checksum`, which follows the event's own sentence."""
+    ship = ["", "", ""] if line.mmsi is None else [f"{line.mmsi:09}", f"{line.cpa_m:.0f}", line.ais_type or ""]
+    head = ",".join(["PUATA", _KINDS[line.state], f"{line.start_s:.1f}", line.ais or "", *ship, ""])
+    return _framed(head, line.vessel_name or "", "")
+
+
+def sentences(line: WindowLine | EventLine, full_scale_db: float | None) -> list[bytes]:
+    if isinstance(line, EventLine) and line.ais:
+        return [sentence(line, full_scale_db), match_sentence(line)]
+    return [sentence(line, full_scale_db)]
+
+
+def _framed(head: str, text: str, tail: str) -> bytes:
+    """The sentence, with as much of `text` as fits."""
+    for letter in text:
         # The standard writes a reserved or unprintable byte as ^ and its hexadecimal code.
         code = "".join(chr(b) if 32 <= b < 127 and b not in _RESERVED else f"^{b:02X}" for b in letter.encode())
         if len(f"${head}{code}{tail}*00\r\n") > _MAX_LENGTH:
@@ -48,7 +66,8 @@ class _Udp(Output):
 
     def write(self, message: Message) -> None:
         assert isinstance(message.line, WindowLine | EventLine)
-        self._socket.sendto(sentence(message.line, self._full_scale_db), self._address)
+        for datagram in sentences(message.line, self._full_scale_db):
+            self._socket.sendto(datagram, self._address)
 
 
 class _Serial(Output):
@@ -67,7 +86,7 @@ class _Serial(Output):
         try:
             if not self._port.is_open:
                 self._port.open()
-            self._port.write(sentence(message.line, self._full_scale_db))
+            self._port.write(b"".join(sentences(message.line, self._full_scale_db)))
         except OSError:
             self._port.close()
             raise

@@ -28,6 +28,12 @@ function drawCochleagram({ columns, centres_hz: centres }) {
   byId("axis").replaceChildren(...ticks.map((hz) => make("span", {}, `${hz} Hz`)));
 }
 
+function aisMatch({ ais, mmsi, vessel_name: name, cpa_m: range }) {
+  const words = { none: "no AIS", no_coverage: "AIS not known", several: "several ships, the likeliest " };
+  const ship = mmsi ? `${name ?? `MMSI ${mmsi}`} at ${Math.round(range)} m` : "";
+  return ais ? `; ${words[ais] ?? ""}${ship}` : "";
+}
+
 function showEvents(events) {
   // Rows are updated in place, so that a clip goes on playing.
   const list = byId("events");
@@ -41,7 +47,7 @@ function showEvents(events) {
     }
     const until = event.state === "open" ? "now" : when(event.end_time, event.end_s);
     const text = ` ${when(event.time, event.start_s)} to ${until}, confidence ${percent(event.confidence)}`;
-    byId(keys[place]).firstChild.replaceChildren(make("strong", {}, event.label), text);
+    byId(keys[place]).firstChild.replaceChildren(make("strong", {}, event.label), text, aisMatch(event));
   });
 }
 
@@ -66,6 +72,7 @@ function show(state) {
         "Audio lost": `${status.lost_s.toFixed(1)} s`,
         "Load, memory": `${percent(status.load)} of a core, ${Math.round(status.memory_mb)} MB`,
         Outputs: failing.map(([name, output]) => `${name}: ${output.problem}`).join("; ") || "all working",
+        ...(status.ais && { AIS: status.ais.problem ?? "working" }),
       }
     : { Status: "no report yet" };
   byId("health").replaceChildren(...Object.entries(health).flatMap(([k, v]) => [make("dt", {}, k), make("dd", {}, v)]));

@@ -37,7 +37,7 @@ def with_journals(path: Path) -> list[Path]:
 
 
 def thin(path: Path) -> int:
-    """Rewrite it with what can be salvaged, less the older half of its windows, or else of its levels.
+    """Rewrite it with what can be salvaged, less the older half of its windows, or else of its AIS or levels.
 
     Returns how many lines went.
     """

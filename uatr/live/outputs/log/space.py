@@ -58,7 +58,7 @@ class LogSpace:
                 self._reserve = self._allocate(_RESERVE_BYTES)
 
     def free_disk(self) -> None:
-        """If the disk is full, make room: from clips, then from windows and levels, then from damaged files."""
+        """If the disk is full, make room: from clips, then from windows, AIS and levels, then from damaged files."""
         self.close()
         while self._disk_is_full():
             has_removed = (

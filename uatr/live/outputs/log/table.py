@@ -5,11 +5,21 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from uatr.runtime.lines import GapLine, LevelsLine, Line, RemovalLine, StatusLine, WindowLine, from_json, to_json
+from uatr.runtime.lines import (
+    AisLine,
+    GapLine,
+    LevelsLine,
+    Line,
+    RemovalLine,
+    StatusLine,
+    WindowLine,
+    from_json,
+    to_json,
+)
 
 FILE_NAME = "log.sqlite"
 FORMATS = ["CREATE TABLE lines (id INTEGER PRIMARY KEY, type TEXT NOT NULL, source TEXT NOT NULL, line TEXT NOT NULL)"]
-GIVING_WAY = (("window", "status"), ("levels",))
+GIVING_WAY = (("window", "status"), ("ais",), ("levels",))
 """The types of line that give way when there is no room, in the order that they do."""
 ROUTINE = tuple(kind for kinds in GIVING_WAY for kind in kinds)
 
@@ -68,6 +78,9 @@ def _is_whole(line: Line) -> bool:
         return True
     if isinstance(line, GapLine):
         return _are_in_range(line.end_s)
+    if isinstance(line, AisLine):
+        numbers = [number for mmsi, at_s, north, east, _ in line.reports for number in (mmsi, at_s, north, east)]
+        return _are_in_range(*line.heard_s, *(line.position or ()), *numbers)
     if isinstance(line, LevelsLine):
         levels = (level for level in (line.broadband_db, *line.bands.values()) if level is not None)
         return _are_in_range(line.end_s, line.seconds, *levels)

@@ -17,7 +17,7 @@ from uatr.live.outputs.log.space import LogSpace
 from uatr.live.outputs.log.table import FILE_NAME, FORMATS, ROUTINE, Entry, check_end, insert, select
 from uatr.live.outputs.output import Message, Output
 from uatr.live.settings import RunnerSettings
-from uatr.runtime.lines import EventLine, LevelsLine, Line, StatusLine, WindowLine
+from uatr.runtime.lines import AisLine, EventLine, LevelsLine, Line, StatusLine, WindowLine
 from uatr.runtime.model_file import ModelCard
 from uatr.runtime.open_passage import OpenPassage
 
@@ -31,7 +31,7 @@ _HELD_EVENTS = 5_000
 
 
 class Log(Output):
-    types = (*Output.types, "levels")
+    types = (*Output.types, "levels", "ais")
     wants_sound = True
 
     def __init__(self, settings: RunnerSettings, card: ModelCard) -> None:
@@ -100,7 +100,7 @@ class Log(Output):
             return False
         stored = self._passage.last_window or self._passage.opening
         _, newest = self._routine[-1]
-        assert isinstance(newest, WindowLine | LevelsLine | StatusLine)
+        assert isinstance(newest, WindowLine | LevelsLine | StatusLine | AisLine)
         return newest.start_s - stored.start_s >= _PASSAGE_COMMIT_S
 
     def close(self) -> None:
