@@ -5,7 +5,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from uatr.base.cells import from_text
 from uatr.survey.report.about import About
 from uatr.survey.report.level_totals import LevelTotals
-from uatr.survey.report.station import HOUR, PASSAGE, Station
+from uatr.survey.report.station import HOUR, HOUR_S, PASSAGE, Station
 
 _BATCH_ROWS = 2_048
 _Key = tuple[str, bool]
@@ -25,6 +25,8 @@ def read_stations(folder: Path, about: About) -> list[Station]:
     """Undated files may be thousands, so they are laid end to end as one station, which comes last."""
     reader = _Reader(about)
     reader.read_hours(folder / "hourly.csv")
+    if (folder / "summary.csv").is_file():
+        reader.read_undated(folder / "summary.csv")
     reader.read_passages(folder / "events.csv")
     if (folder / "levels.csv").is_file():
         reader.read_levels(folder / "levels.csv")
@@ -45,21 +47,29 @@ class _Reader:
         return self.stations[key]
 
     def read_hours(self, path: Path) -> None:
-        numbers: dict[_Key, array[float]] = defaultdict(lambda: array("d"))
-        undated_s = 0.0
+        numbers: dict[str, array[float]] = defaultdict(lambda: array("d"))
         for row in _rows(path):
-            name, start_s = from_text(row["station"]), _unix_s(row["hour"])
-            listened_s, dead_s = float(row["seconds_listened"] or 0), float(row["seconds_dead"] or 0)
-            key = _key(name, start_s)
-            if start_s is None:
-                start_s = undated_s
-                self._undated_starts_s.setdefault(name, start_s)
-                undated_s += listened_s + dead_s
-            numbers[key].extend((start_s, listened_s, dead_s, float(row["seconds_with_vessel"] or 0)))
-        for key, own in numbers.items():
-            self._station(key).hours = np.sort(np.frombuffer(own, HOUR))
-        if names := list(self._undated_starts_s):
-            self._station(_UNDATED).name = names[0] if len(names) == 1 else f"{len(names):,} undated recordings"
+            seconds = (float(row[f"seconds_{kind}"]) for kind in ("listened", "dead", "with_vessel"))
+            numbers[from_text(row["station"])].extend((datetime.fromisoformat(row["hour"]).timestamp(), *seconds))
+        for name, own in numbers.items():
+            self._station((name, True)).hours = np.sort(np.frombuffer(own, HOUR))
+
+    def read_undated(self, path: Path) -> None:
+        """Undated audio is in no hour, so its effort comes from the daily summary."""
+        listened_s: dict[str, float] = {}
+        vessel_s: dict[str, float] = defaultdict(float)
+        for row in _rows(path):
+            if row["day"] == "undated":
+                name = from_text(row["station"])
+                listened_s[name] = HOUR_S * float(row["hours_listened"])
+                vessel_s[name] += HOUR_S * float(row["hours"])
+        if not (names := list(listened_s)):
+            return
+        self._undated_starts_s = dict(zip(names, accumulate(listened_s.values(), initial=0.0), strict=False))
+        station = self._station(_UNDATED)
+        station.name = names[0] if len(names) == 1 else f"{len(names):,} undated recordings"
+        entries = [(self._undated_starts_s[name], listened_s[name], 0, vessel_s[name]) for name in names]
+        station.hours = np.array(entries, HOUR)
 
     def read_passages(self, path: Path) -> None:
         numbers: dict[_Key, array[float]] = defaultdict(lambda: array("d"))
