@@ -31,6 +31,9 @@ _OPTIONS = (
     ("--mqtt-outbox", str, "FILE", "where messages wait while the link is down"),
     ("--nmea", str, "TARGET", "send NMEA 0183 to udp://HOST:PORT or a serial device"),
     ("--nmea-baud", int, "BAUD", "the serial device's speed"),
+    ("--ais", str, "SOURCE", "match passages with AIS from udp://[HOST:]PORT, tcp://HOST:PORT or a serial device"),
+    ("--ais-baud", int, "BAUD", "the AIS receiver's serial speed"),
+    ("--position", str, "LAT,LON", "the hydrophone's position; without it, from GPS sentences in the AIS feed"),
     ("--page", str, "[HOST:]PORT", "serve the live page, by default on loopback"),
 )
 

@@ -15,6 +15,10 @@ def missing_libraries(settings: RunnerSettings) -> dict[str, str]:
         problems["mqtt"] = _not_installed("paho-mqtt>=2.1")
     if settings.nmea.startswith("/") and not _imports("serial.serialutil"):
         problems["nmea"] = _not_installed("pyserial>=3.5")
+    if settings.ais.startswith("/") and not _imports("serial.serialutil"):
+        problems["ais"] = _not_installed("pyserial>=3.5")
+    if settings.ais and not _imports("pyais"):
+        problems["ais"] = _not_installed("pyais")
     return problems
 
 

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,6 +27,9 @@ from uatr.runtime.levels import MinuteLevels
 from uatr.runtime.lines import OutputHealth, StreamLine, event_line, gap_line, window_line
 from uatr.runtime.window_result import WindowResult
 
+if TYPE_CHECKING:
+    from uatr.live.ais.watch import LiveAis
+
 CLIP_S = 10.0
 _WATCHDOG_S = 1.0
 _STALLED_S = 5.0
@@ -39,12 +43,14 @@ class Runner:
         outputs: Outputs,
         settings: RunnerSettings,
         unavailable: dict[str, str] | None = None,
+        ais: "LiveAis | None" = None,
     ) -> None:
         """`unavailable` gives the problem of each output that was asked for but could not start."""
         self._unavailable = {
             name: OutputHealth(problem=problem, dropped=0) for name, problem in (unavailable or {}).items()
         }
         self._classifier, self._source, self._outputs, self._settings = classifier, source, outputs, settings
+        self._ais = ais
         self._tracker = EventTracker(classifier.card, settings.hop, settings.passage_settings())
         self._boot_id = boot_id()
         self._stream: ClassifierStream | None = None
@@ -55,7 +61,7 @@ class Runner:
         self._recent_samples = 0
         self._tally = Tally()
         self._status_at_s = 0.0
-        self._problem = ""
+        self._problems = ("", "")
         self._arrived_s = self._fed_watchdog_s = steady_s()
         self.windows = 0
 
@@ -66,6 +72,8 @@ class Runner:
         try:
             with closing(self._source.items()) as items:
                 for item in items:
+                    if self._ais:
+                        self._send_all(self._ais.take(self._position_s + self._outage_s()))
                     if isinstance(item, Audio):
                         wanted = min(len(item.samples), (duration_s - self._position_s) * item.rate_hz)
                         self._classify(item.samples[: round(wanted)], item.rate_hz)
@@ -80,6 +88,8 @@ class Runner:
             notify("STOPPING=1")
             self._end_stream()
             self._send_all([*self._levels.flush(), *self._losses.flush()])
+            if self._ais:
+                self._send_all(self._ais.flush(self._position_s + self._outage_s()))
             self._announce(self._tracker.finish())
 
     def _classify(self, samples: Floats, rate_hz: int) -> None:
@@ -128,7 +138,8 @@ class Runner:
         for event in events:
             has_clip = event.state == "open" and self._recent
             clip = np.concatenate(self._recent)[-self._clip_samples() :] if has_clip else None
-            self._send(event_line(event, self._source.unix_time, full_scale_db=self._settings.full_scale_db), clip)
+            line = event_line(event, self._source.unix_time, full_scale_db=self._settings.full_scale_db)
+            self._send(self._ais.matched(line) if self._ais else line, clip)
 
     def _outage_s(self) -> float:
         return steady_s() - self._arrived_s if self._source.problem and self._settings.device else 0.0
@@ -144,18 +155,20 @@ class Runner:
             self._fed_watchdog_s = now_s
         is_live = bool(self._settings.device or self._source.problem)
         waited_s = now_s - self._tally.since_s if is_live else self._position_s - self._status_at_s
-        if waited_s < interval_s and self._source.problem == self._problem:
+        problems = self._source.problem, self._ais.problem if self._ais else ""
+        if waited_s < interval_s and problems == self._problems:
             return
-        self._problem, self._status_at_s = self._source.problem, self._position_s
+        self._problems, self._status_at_s = problems, self._position_s
         at_s = self._position_s + self._outage_s()
         self._send(
             self._tally.status_line(
                 start_s=round(at_s, 3),
                 time_of_day=iso_time(self._source.unix_time(at_s)),
                 source=self._source.name,
-                problem=self._problem or None,
+                problem=self._source.problem or None,
                 lost_s=round(self._lost_s + self._losses.total_s + self._outage_s(), 3),
                 outputs=self._outputs.health() | self._unavailable,
+                ais=self._ais.health() if self._ais else None,
                 full_scale_db=self._settings.full_scale_db,
             )
         )

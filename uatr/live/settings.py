@@ -39,6 +39,9 @@ class RunnerSettings:
     nmea: str = ""
     nmea_baud: int = 4_800
     page: str = ""
+    ais: str = ""
+    ais_baud: int = 38_400
+    position: str = ""
     # Secrets come from the file or the environment, because every user can read a command line.
     mqtt_username: str = ""
     mqtt_password: str = field(default="", repr=False)
@@ -58,6 +61,11 @@ class RunnerSettings:
         if self.full_scale_db is not None:
             require_range(self, full_scale_db=FULL_SCALE_RANGE_DB)
         require(50 <= self.nmea_baud <= 4_000_000, f"nmea_baud must be from 50 to 4000000, not {self.nmea_baud}")
+        require_range(self, ais_baud=(50, 4_000_000))
+        if self.ais and self.input not in ("", "-"):
+            raise UatrError("Live AIS says nothing of a recorded file.", "Give `uatr analyze --ais` a log of that time.")
+        if self.ais and self.ais == self.nmea:
+            raise UatrError(f"{self.ais} is named for both ais and nmea.", "Give each its own port.")
         for name in SECRETS:
             # Python keeps an environment variable's stray bytes as these code points, and quotes them when it fails.
             has_stray_bytes = any("\udc80" <= letter <= "\udcff" for letter in getattr(self, name))

@@ -5,8 +5,9 @@ import logging
 import os
 import signal
 import threading
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from uatr.base.defaults import DEFAULT_MODEL
 from uatr.base.errors import UatrError
@@ -18,6 +19,9 @@ from uatr.live.sources import FileSource, PipeSource, Source
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import BUILT_IN, ModelFile
 from uatr.runtime.self_test import check_self_test
+
+if TYPE_CHECKING:
+    from uatr.live.ais.watch import LiveAis
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +52,9 @@ def stream(settings: RunnerSettings) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with open_outputs(settings, classifier.card, stop) as outputs:
+    with _live_ais(settings, source) as ais, open_outputs(settings, classifier.card, stop) as outputs:
         log.info("Ready. Classes: %s.", ", ".join(classifier.card.labels))
-        runner = Runner(classifier, source, outputs, settings, unavailable)
+        runner = Runner(classifier, source, outputs, settings, unavailable, ais)
         runner.run(stop)
     if not (runner.windows or stop.is_set()):
         window_s = classifier.card.front_end.window_s
@@ -66,6 +70,14 @@ def _without_outputs(settings: RunnerSettings, unavailable: dict[str, str]) -> R
         log.warning("The %s output is off until the next start: %s. Classification goes on.", name, problem)
     turned_off: dict[str, Any] = dict.fromkeys(unavailable, "")
     return dataclasses.replace(settings, **turned_off)
+
+
+def _live_ais(settings: RunnerSettings, source: Source) -> "AbstractContextManager[LiveAis | None]":
+    if not settings.ais:
+        return nullcontext()
+    from uatr.live.ais.watch import LiveAis
+
+    return closing(LiveAis(settings, source.unix_time))
 
 
 def _source(settings: RunnerSettings) -> Source:

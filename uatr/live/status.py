@@ -8,7 +8,7 @@ from pathlib import Path
 
 from uatr.base.labels import NO_SIGNAL, UNKNOWN
 from uatr.live.capture import steady_s
-from uatr.runtime.lines import OutputHealth, StatusLine, calibrated, unit_of
+from uatr.runtime.lines import AisHealth, OutputHealth, StatusLine, calibrated, unit_of
 from uatr.runtime.window_result import WindowResult
 
 _STATM = Path("/proc/self/statm")
@@ -45,6 +45,7 @@ class Tally:
         problem: str | None,
         lost_s: float,
         outputs: dict[str, OutputHealth],
+        ais: AisHealth | None = None,
         full_scale_db: float | None = None,
     ) -> StatusLine:
         elapsed_s = steady_s() - self.since_s
@@ -62,6 +63,7 @@ class Tally:
             memory_mb=round(memory_mb(), 1),
             uptime_s=round(steady_s(), 2),
             outputs=outputs,
+            ais=ais,
             unit=unit_of(full_scale_db),
         )
 

@@ -148,8 +148,8 @@ class AisLine:
     """The station's own latitude and longitude."""
     heard_s: list[float]
     """When the receiver was known to work."""
-    reports: list[tuple[int, float, float, float, float | None]]
-    """MMSI, time, latitude, longitude and speed in knots."""
+    reports: list[tuple[int, float, float, float, float | None, bool]]
+    """MMSI, time, latitude, longitude, speed in knots, and whether its status is moored."""
     ships: list[dict[str, Any]]
     """What those ships have said of themselves so far."""
     boot_id: str | None = None

@@ -79,7 +79,7 @@ def _is_whole(line: Line) -> bool:
     if isinstance(line, GapLine):
         return _are_in_range(line.end_s)
     if isinstance(line, AisLine):
-        numbers = [number for mmsi, at_s, north, east, _ in line.reports for number in (mmsi, at_s, north, east)]
+        numbers = [number for mmsi, at_s, north, east, _, _ in line.reports for number in (mmsi, at_s, north, east)]
         return _are_in_range(*line.heard_s, *(line.position or ()), *numbers)
     if isinstance(line, LevelsLine):
         levels = (level for level in (line.broadband_db, *line.bands.values()) if level is not None)

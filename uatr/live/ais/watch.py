@@ -1,0 +1,97 @@
+"""What the runner asks of AIS: lines for the log, a match for each event, and the feed's health."""
+
+import time
+from dataclasses import replace
+
+from uatr.ais.coverage import Coverage
+from uatr.ais.matching import NO_COVERAGE, AisMatch, match_passage
+from uatr.ais.tracks import Tracks
+from uatr.audio.stamps import iso_time
+from uatr.live.ais.receiver import Receiver
+from uatr.live.ais.recent import RecentAis, traffic_of
+from uatr.live.settings import RunnerSettings
+from uatr.runtime.lines import AisHealth, AisLine, EventLine, ToUnixTime
+
+
+class LiveAis:
+    """Reports are timed on the audio's own count of seconds, so a clock that is unset or steps spoils no match."""
+
+    def __init__(self, settings: RunnerSettings, unix_time: ToUnixTime) -> None:
+        self._source, self._unix_time = settings.ais, unix_time
+        self._follows_system_clock = bool(settings.device or settings.trust_clock) and not settings.start_time
+        self._recent = RecentAis(settings.station_position())
+        self._receiver = Receiver(settings.ais, settings.ais_baud)
+        self._now_s = 0.0
+
+    @property
+    def problem(self) -> str:
+        has_position = self._recent.position(self._now_s) is not None
+        return self._receiver.problem or ("" if has_position else "the feed gives no GPS position: set --position")
+
+    def health(self) -> AisHealth:
+        return AisHealth(
+            source=self._source,
+            problem=self.problem or None,
+            messages=self._receiver.messages,
+            position=self._recent.position(self._now_s),
+        )
+
+    def take(self, stream_s: float) -> list[AisLine]:
+        """Take in what has arrived by this point of the audio, and return the lines that are ready for the log."""
+        self._now_s = stream_s
+        queue, is_coverage = self._receiver.queue, not self._receiver.is_flooded
+        lines = [self._recent.finished_line(stream_s)]
+        for _ in range(len(queue)):
+            message = queue.popleft()
+            self._recent.add(message, self._arrival_s(message.time_s), is_coverage=is_coverage)
+            lines.append(self._recent.finished_line(stream_s))
+        return [self._dated(line) for line in lines if line]
+
+    def flush(self, stream_s: float) -> list[AisLine]:
+        lines = self.take(stream_s)
+        last = self._recent.finished_line(stream_s, even_if_short=True)
+        return [*lines, self._dated(last)] if last else lines
+
+    def matched(self, event: EventLine) -> EventLine:
+        match = self._match(event)
+        return replace(
+            event,
+            ais=match.state,
+            mmsi=match.mmsi,
+            vessel_name=match.vessel_name,
+            ais_type=match.ais_type,
+            cpa_m=match.cpa_m,
+            cpa_time=match.cpa_time if event.time else None,
+        )
+
+    def close(self) -> None:
+        self._receiver.close()
+
+    def _arrival_s(self, monotonic_s: float) -> float:
+        """Audio may wait in a buffer, and then a report belongs later in it than the runner has got."""
+        audio_unix_s = self._unix_time(self._now_s) if self._follows_system_clock else None
+        if audio_unix_s is None:
+            return self._now_s
+        arrival_unix_s = time.time() - (time.monotonic() - monotonic_s)
+        return self._now_s + arrival_unix_s - audio_unix_s
+
+    def _dated(self, line: AisLine) -> AisLine:
+        return replace(line, time=iso_time(self._unix_time(line.start_s)))
+
+    def _match(self, event: EventLine) -> AisMatch:
+        assert event.peak_s is not None
+        position = self._recent.position_near(event.peak_s, self._now_s)
+        if position is None:
+            return NO_COVERAGE
+        peak_unix_s = self._unix_time(event.peak_s)
+        origin_s = 0.0 if peak_unix_s is None else peak_unix_s - event.peak_s
+        traffic = traffic_of((origin_s + line.start_s, line) for line in self._recent.lines)
+        now_s = origin_s + max(self._now_s, event.end_s)
+        return match_passage(
+            Tracks(replace(traffic, ships=self._recent.ships), position),
+            Coverage(traffic.heard_s, None if self._receiver.problem else now_s),
+            start_s=origin_s + event.start_s,
+            peak_s=origin_s + event.peak_s,
+            end_s=origin_s + event.end_s,
+            recorded_s=(origin_s, now_s),
+        )
