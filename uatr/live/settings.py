@@ -63,7 +63,9 @@ class RunnerSettings:
         require(50 <= self.nmea_baud <= 4_000_000, f"nmea_baud must be from 50 to 4000000, not {self.nmea_baud}")
         require_range(self, ais_baud=(50, 4_000_000))
         if self.ais and self.input not in ("", "-"):
-            raise UatrError("Live AIS says nothing of a recorded file.", "Give `uatr analyze --ais` a log of that time.")
+            raise UatrError(
+                "Live AIS says nothing of a recorded file.", "Give `uatr analyze --ais` a log of that time."
+            )
         if self.ais and self.ais == self.nmea:
             raise UatrError(f"{self.ais} is named for both ais and nmea.", "Give each its own port.")
         for name in SECRETS:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from uatr.ais.coverage import Coverage
 from uatr.ais.matching import NO_COVERAGE, AisMatch, match_passage
+from uatr.ais.positions import position_from
 from uatr.ais.tracks import Tracks
 from uatr.audio.stamps import iso_time
 from uatr.live.ais.receiver import Receiver
@@ -19,7 +20,7 @@ class LiveAis:
     def __init__(self, settings: RunnerSettings, unix_time: ToUnixTime) -> None:
         self._source, self._unix_time = settings.ais, unix_time
         self._follows_system_clock = bool(settings.device or settings.trust_clock) and not settings.start_time
-        self._recent = RecentAis(settings.station_position())
+        self._recent = RecentAis(position_from(settings.position) if settings.position else None)
         self._receiver = Receiver(settings.ais, settings.ais_baud)
         self._now_s = 0.0
 
