@@ -11,7 +11,7 @@ from uatr.base.arrays import Floats
 from uatr.survey import sonar
 from uatr.survey.drawing import NO_AUDIO, date_ticks, new_figure, short
 
-_ROUND_HZ = (50, 100, 200, 500, 1_000, 2_000, 5_000)
+_ROUND_HZ = (50, 200, 500, 1_000, 2_000, 5_000)
 _DAY_S = 86_400
 
 
@@ -49,9 +49,10 @@ def draw_passage(passage: Passage) -> bytes:
         _draw(modulation, shown.modulation_percent, times, sonar.MODULATION_HZ, "Depth (%)", (0, deepest))
 
         if passage.peak_s is not None:
-            above = cochleagram.get_xaxis_transform()
-            cochleagram.plot(passage.peak_s / axis_unit_s, 1.03, "kv", transform=above, clip_on=False)
-            cochleagram.set_title("▼ peak", loc="right", fontsize="medium")
+            # Between two displays, where it hides nothing and meets no title.
+            peak = cochleagram.secondary_xaxis("bottom")
+            peak.set_ticks([passage.peak_s / axis_unit_s], ["▲\npeak"])
+            peak.tick_params(length=0, pad=0)
         if passage.dated:
             locator, formatter = date_ticks(UTC, most_ticks=9)
             modulation.xaxis.set(major_locator=locator, major_formatter=formatter)
