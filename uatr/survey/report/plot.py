@@ -63,7 +63,7 @@ class Plot:
 
     def bars(self, edges: np.ndarray, heights: Mapping[str, np.ndarray], colours: Mapping[str, str]) -> None:
         """Stack `heights`, each with a value between every two `edges`."""
-        margin = np.diff(edges) * (0.06 if len(edges) < 50 else 0)
+        margin = (edges[-1] - edges[0]) * (0.002 if 2 < len(edges) < 50 else 0)
         lefts, rights = self.x.percent(edges[:-1] + margin), self.x.percent(edges[1:] - margin)
         base = np.zeros(len(lefts))
         for name, height in heights.items():
@@ -90,7 +90,7 @@ def heatmap(values: np.ndarray, colour_map: str, low: float, high: float, unit: 
 def number_axis(low: float, high: float, label: str, *, whole: bool = False) -> Axis:
     """From one round number to another."""
     ticks = ticker.MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole).tick_values(low, max(high, low + 1))
-    return Axis(ticks[0], ticks[-1], {at: f"{at:g}" for at in ticks}, label)
+    return Axis(ticks[0], ticks[-1], {at: f"{at:g}".replace("-", "−") for at in ticks}, label)
 
 
 def time_axis(start_s: float, end_s: float, zone: tzinfo, label: str) -> Axis:

@@ -12,6 +12,7 @@ import numpy as np
 
 from uatr.base.cells import from_text
 from uatr.survey.report.about import About
+from uatr.survey.report.dead_time import UndatedDeadTime
 from uatr.survey.report.level_totals import LevelTotals
 from uatr.survey.report.station import HOUR, HOUR_S, PASSAGE, Station
 
@@ -23,7 +24,7 @@ _UNDATED: _Key = ("", False)
 
 def read_stations(folder: Path, about: About) -> list[Station]:
     """Undated files may be thousands, so they are laid end to end as one station, which comes last."""
-    reader = _Reader(about)
+    reader = _Reader(about, UndatedDeadTime(folder / "windows.csv"))
     reader.read_hours(folder / "hourly.csv")
     if (folder / "summary.csv").is_file():
         reader.read_undated(folder / "summary.csv")
@@ -34,8 +35,8 @@ def read_stations(folder: Path, about: About) -> list[Station]:
 
 
 class _Reader:
-    def __init__(self, about: About) -> None:
-        self._about = about
+    def __init__(self, about: About, dead: UndatedDeadTime) -> None:
+        self._about, self._dead = about, dead
         self.stations: dict[_Key, Station] = {}
         self._type_numbers: dict[str, int] = {}  # shared, so that a type has one colour at every station
         self._undated_starts_s: dict[str, float] = {}
@@ -56,7 +57,7 @@ class _Reader:
 
     def read_undated(self, path: Path) -> None:
         """Undated audio is in no hour, so its effort comes from the daily summary."""
-        listened_s: dict[str, float] = {}
+        listened_s = dict.fromkeys(self._dead.seconds, 0.0)
         vessel_s: dict[str, float] = defaultdict(float)
         for row in _rows(path):
             if row["day"] == "undated":
@@ -68,7 +69,8 @@ class _Reader:
         self._undated_starts_s = dict(zip(names, accumulate(listened_s.values(), initial=0.0), strict=False))
         station = self._station(_UNDATED)
         station.name = names[0] if len(names) == 1 else f"{len(names):,} undated recordings"
-        entries = [(self._undated_starts_s[name], listened_s[name], 0, vessel_s[name]) for name in names]
+        starts_s, dead_s = self._undated_starts_s, self._dead.seconds
+        entries = [(starts_s[name], listened_s[name], dead_s[name], vessel_s[name]) for name in names]
         station.hours = np.array(entries, HOUR)
 
     def read_passages(self, path: Path) -> None:
@@ -78,7 +80,7 @@ class _Reader:
             key = _key(name, start_s)
             if start_s is None or end_s is None:
                 origin_s = self._undated_starts_s.get(name, 0) if start_s is None else start_s - float(row["start_s"])
-                start_s, end_s = origin_s + float(row["start_s"]), origin_s + float(row["end_s"])
+                start_s, end_s = (origin_s + self._dead.heard_s(row, column) for column in ("start_s", "end_s"))
             station = self._station(key)
             station.simulated |= bool(row.get("simulated"))
             label = from_text(row["label"])

@@ -16,7 +16,7 @@ PASSAGE = np.dtype([(name, float) for name in ("start_s", "end_s", "type", "peak
 
 @dataclass
 class Station:
-    """Times are Unix seconds if it is `dated`, and otherwise seconds of audio."""
+    """Times are Unix seconds if it is `dated`, and otherwise seconds listened."""
 
     name: str
     dated: bool
@@ -58,7 +58,7 @@ class Station:
     @cached_property
     def end_s(self) -> float:
         if not self.dated:
-            return max(1, self.listened_s + self.dead_s)
+            return max(1, self.listened_s)
         return float(max([*self.hours["start_s"][-1:], *self.passages["start_s"][-1:]], default=0)) + HOUR_S
 
     @property

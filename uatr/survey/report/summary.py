@@ -42,7 +42,10 @@ def summary_of(stations: Sequence[Station]) -> list[str]:
 def _loudness(station: Station, owner: str) -> list[str]:
     if not station.levels or math.isnan(with_db := station.levels.median_db(with_vessel=True)):
         return []
-    sentence = f"{owner} median level with a vessel was {wording.decibels(with_db)}\xa0{wording.unit(station.unit)}"
+    level = f"{wording.decibels(with_db)}\xa0{wording.unit(station.unit)}"
+    sentence = f"{owner} median broadband level with a vessel was {level}"
     if math.isnan(rise_db := with_db - station.levels.median_db(with_vessel=False)):
         return [f"{sentence}."]
+    if round(rise_db, 1) == 0:
+        return [f"{sentence}, the same as without."]
     return [f"{sentence}, which is {abs(rise_db):.1f}\xa0dB {'more' if rise_db >= 0 else 'less'} than without."]

@@ -14,7 +14,8 @@ _HOURS = Axis(0, 24, {hour: f"{hour:02}:00" for hour in range(0, 25, 6)}, "Hour 
 class Presence(NamedTuple):
     plot: Plot
     busiest_hour: int
-    busiest_share: float
+    busiest_share: float | None
+    """None where only one hour of the day was listened to."""
 
 
 def facts(station: Station) -> Presence | None:
@@ -30,4 +31,5 @@ def facts(station: Station) -> Presence | None:
     plot = Plot("The share of each hour in which a vessel was heard", columns.axis, _HOURS)
     plot.heatmap = heatmap(percent, "Oranges", 0, 100, "% of the time listened")
     busiest = int(np.nanargmax(by_hour))
-    return Presence(plot, busiest, by_hour[busiest])
+    has_rivals = np.isfinite(by_hour).sum() > 1
+    return Presence(plot, busiest, by_hour[busiest] if has_rivals else None)
