@@ -44,12 +44,23 @@ def parser() -> argparse.ArgumentParser:
 
 def dispatch(*argv: str) -> None:
     program = parser()
-    arguments, unknown = program.parse_known_args(argv)
+    arguments, unknown = program.parse_known_args(_with_positions_attached(argv))
     if unknown:
         # Only its name is repeated: what follows an unknown option, such as --mqtt-password, may be a secret.
         option = next((word.partition("=")[0] for word in unknown if word.startswith("-")), None)
         program.error(f"unrecognized arguments: {option or ' '.join(unknown)}")
     arguments.command(arguments)
+
+
+def _with_positions_attached(argv: Sequence[str]) -> list[str]:
+    """argparse would take a southern position, such as -33.9,151.3, for an option."""
+    words: list[str] = []
+    for word in argv:
+        if words[-1:] == ["--position"] and word[1:2].isdecimal():
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
 
 
 def main(argv: Sequence[str] | None = None) -> int:

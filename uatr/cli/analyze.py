@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_passages(parser)
     options.add_channel(parser)
     options.add_stations(parser)
+    options.add_ais(parser)
     options.add_workers(parser)
 
 
@@ -27,7 +28,12 @@ def run(arguments: Namespace) -> None:
     from uatr.survey.analyze import Options, analyze
     from uatr.survey.stations import StationSettings, read_stations
 
-    defaults = StationSettings(full_scale_db=arguments.full_scale_db, zone=arguments.zone, channel=arguments.channel)
+    defaults = StationSettings(
+        position=arguments.position,
+        full_scale_db=arguments.full_scale_db,
+        zone=arguments.zone,
+        channel=arguments.channel,
+    )
     default = DEFAULT_MODEL if DEFAULT_MODEL.exists() else BUILT_IN
     chosen = Options(
         hop_s=arguments.hop,
@@ -36,6 +42,7 @@ def run(arguments: Namespace) -> None:
         time_format=arguments.time_format,
         passages=options.passage_settings(arguments),
         model_name=Path(arguments.model or default).name,
+        ais=arguments.ais,
     )
     summary = analyze(
         arguments.paths, load_checked(arguments.model), arguments.output, chosen, options.workers(arguments)

@@ -13,6 +13,7 @@ from uatr.base.zones import zone_named
 from uatr.runtime.passage_settings import PassageSettings
 
 if TYPE_CHECKING:
+    from uatr.ais.geo import Position
     from uatr.base.workers import Workers
 
 MODEL_HELP = f"an exported model, or builtin (default: {DEFAULT_MODEL} if it exists, or else builtin)"
@@ -62,6 +63,15 @@ def full_scale(text: str) -> float:
         raise ArgumentTypeError(str(error)) from None
 
 
+def position(text: str) -> "Position":
+    from uatr.survey.stations import position_from
+
+    try:
+        return position_from(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
 def add_run(parser: ArgumentParser, default: Path = DEFAULT_RUN) -> None:
     parser.add_argument(
         "--run", type=path, default=default, metavar="DIR", help="the run folder (default: %(default)s)"
@@ -105,12 +115,23 @@ def add_stations(parser: ArgumentParser) -> None:
         metavar="DB",
         help="the level in dB re 1 uPa that gives a sample of 1.0 (default: levels are dBFS)",
     )
+    add_station_table(parser)
+
+
+def add_station_table(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--stations",
         type=path,
         metavar="TABLE",
         help="each station's own settings: station, latitude, longitude, full_scale_db, zone, channel",
     )
+
+
+def add_ais(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--ais", type=path, nargs="+", action="extend", default=[], metavar="PATH", help="AIS logs, or folders of them"
+    )
+    parser.add_argument("--position", type=position, metavar="LAT,LON", help="the hydrophone's, in degrees")
 
 
 PASSAGE_OPTIONS = (

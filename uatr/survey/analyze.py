@@ -2,7 +2,7 @@
 
 import importlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from uatr.base.workers import Workers
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.levels import band_names
 from uatr.runtime.passage_settings import PassageSettings
+from uatr.survey.ais import Recorded, SurveyAis, tally
 from uatr.survey.cache import CACHE, Cache, read_entry
 from uatr.survey.chunks import Arrays
 from uatr.survey.classify import classify_archive
@@ -22,7 +23,7 @@ from uatr.survey.illustrate import draw_passages, picture_of, report_if_possible
 from uatr.survey.label_files import LabelFiles, stems_of
 from uatr.survey.outputs import ANALYSIS_OUTPUTS
 from uatr.survey.plan import Plan
-from uatr.survey.report import About
+from uatr.survey.report import SHIPS_TABLE, About
 from uatr.survey.stations import StationTable
 from uatr.survey.streams import Stream
 from uatr.survey.tables import open_tables
@@ -41,6 +42,8 @@ class Options:
     passages: PassageSettings = field(default_factory=PassageSettings)
     model_name: str = ""
     """What the report calls the model."""
+    ais: Sequence[Path] = ()
+    """AIS logs, or folders of them. The positions are in `stations`."""
 
 
 def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Options, workers: Workers) -> str:
@@ -53,6 +56,7 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
     stems = stems_of(names)
     cache = Cache(output.resolve() / CACHE, classifier.file, hop_frames / card.front_end.frame_rate_hz)
     plan = Plan(names, options.stations, options.time_format, cache.folder)
+    ais = SurveyAis(options.ais, options.stations) if options.ais else None
     with writing(output, _WRITER, ANALYSIS_OUTPUTS) as written:
         done = classify_archive(plan, classifier, cache, hop_frames, workers)
         analysed = {path for station in done.stations for path in done.files_of(station)}
@@ -65,9 +69,10 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
             log.warning("%s", warning)
 
         label_files, to_draw = LabelFiles(written, card.front_end), {}
+        recorded: list[Recorded] = []
         steps = len(analysed) + sum(map(len, done.jobs.values()))
         with (
-            open_tables(output, card.labels, band_names(card.front_end)) as tables,
+            open_tables(output, card.labels, band_names(card.front_end), waits_for_ais=bool(ais)) as tables,
             progress_bar("tables", steps) as bar,
         ):
 
@@ -81,6 +86,9 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
                 with tables.station(station.name, settings.zone) as rows:
                     found = Tabulator(station, settings, card, cache.hop_s, options.passages, rows)
                     found.write(results_of)
+                if ais:
+                    periods_s, dead_s = found.timeline.unix_periods(), found.dead_periods_s()
+                    recorded.append(Recorded(station.name, settings, periods_s, dead_s, found.lines))
                 selections = found.selections_by_file()
                 for path in done.files_of(station):
                     label_files.write(path, stems[path], settings.channel, selections.get(path, []))
@@ -89,13 +97,18 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
                     title = f"{station.name}: {passage.label}" + (" (simulated model)" if card.simulated else "")
                     name, picture = picture_of(passage, title, found.timeline, settings, stems)
                     to_draw[name] = picture
+            (output / SHIPS_TABLE).unlink(missing_ok=True)  # it describes other passages
+            ais_warnings = ais.match(recorded, output) if ais else []
+        for warning in ais_warnings:
+            log.warning("%s", warning)
         label_files.finish()
         if edited := label_files.edited:
             log.warning("%d label files that you have edited are kept, such as %s.", len(edited), edited[0])
         indexes = [group.index.path for group in plan.groups if group.index.path]
         cache.prune([*indexes, *(entry for own in done.jobs.values() for _, entry in own)])
         zones = {station.name: plan.settings_of(station).zone for station in done.stations}
-        report_if_possible(output, About(model_name=options.model_name, card=card, skipped=skipped, zones=zones))
+        about = About(model_name=options.model_name, card=card, skipped=skipped, warnings=ais_warnings, zones=zones)
+        report_if_possible(output, about)
     if options.pictures:  # their names were not known until now
         draw_passages(output, _WRITER, to_draw, workers)
-    return f"{len(analysed)} files analysed, {len(skipped)} skipped: {tables}"
+    return f"{len(analysed)} files analysed, {len(skipped)} skipped: {tables}" + (f" {tally(recorded)}" if ais else "")

@@ -8,7 +8,7 @@ from uatr.base.labels import SOURCES_TABLE
 from uatr.base.ownership import FOLDER, Output, head, lists_causes, starts_with
 from uatr.survey.cache import CACHE, has_entries
 from uatr.survey.label_files import KINDS, LABEL_RECORD, is_label_record
-from uatr.survey.report import REPORT
+from uatr.survey.report import REPORT, SHIPS_TABLE
 
 _HEADERS = {
     "windows.csv": rb"file,start_s,end_s,time,label,confidence,level_db,(?s:.*)boot_id,simulated\r\n",
@@ -40,6 +40,7 @@ def _tables(is_own_folder: Callable[[Path], bool]) -> dict[str, Output]:
 LOG_OUTPUTS = _tables(lambda folder: not _is_analysis(folder))
 ANALYSIS_OUTPUTS = {
     **_tables(_is_analysis),
+    SHIPS_TABLE: Output(),
     "skipped.txt": Output(lambda path: _is_analysis(path.parent) and lists_causes(path)),
     **{f"{kind}/{SOURCES_TABLE}": Output(starts_with(b"labels\taudio\n")) for kind in KINDS},
     LABEL_RECORD: Output(is_label_record, recorded=False),

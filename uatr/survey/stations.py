@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from uatr.ais.geo import Position
 from uatr.base.defaults import FULL_SCALE_RANGE_DB
 from uatr.base.errors import UatrError
 from uatr.base.labels import tidy
@@ -32,13 +33,6 @@ _ANGLE = re.compile(
     rf"(?:(?<=['′’ ])(?P<seconds>{_NUMBER})[\"″” ]*)?)?(?P<side>[NSEW]?)"
 )
 _NAMED = 10
-
-
-class Position(NamedTuple):
-    """In degrees, with north and east positive."""
-
-    latitude: float
-    longitude: float
 
 
 @dataclass(frozen=True)
@@ -78,7 +72,7 @@ class StationTable:
             f"Rows of {self.path} that match no station": [row for row in self.rows if row not in used_rows],
             f"Stations with no row in {self.path}, which take the command's options": without_row,
         }
-        return [f"{case}: {_listed(names)}." for case, names in cases.items() if names and self.path]
+        return [f"{case}: {listed(names)}." for case, names in cases.items() if names and self.path]
 
 
 def read_stations(path: Path | None, defaults: StationSettings) -> StationTable:
@@ -90,9 +84,7 @@ def read_stations(path: Path | None, defaults: StationSettings) -> StationTable:
 
     table = read_table(path, _NAME, _SETTINGS)
     if unused := [name for place, name in enumerate(table.header) if name and place not in table.places.values()]:
-        log.warning(
-            "Columns of %s that are not used: %s. It may have %s.", path, _listed(unused), _listed([*_SETTINGS])
-        )
+        log.warning("Columns of %s that are not used: %s. It may have %s.", path, listed(unused), listed([*_SETTINGS]))
     spellings: dict[str, str] = {}
     for row in table:
         name, settings = row.required("station"), _settings(row, defaults)
@@ -107,7 +99,7 @@ def _key(name: str) -> str:
     return "/" + "/".join(map(tidy, filter(None, re.split(r"[/\\]", name)))) + "/"
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return ", ".join(names[:_NAMED]) + more
 
@@ -143,12 +135,29 @@ def full_scale_from(text: str) -> float:
 
 
 def _degrees(row: "Row", column: str, sides: str, limit: int) -> float:
-    """From `-8.75`, `8,75 W` or `8°45'W`. No angle reaches a thousand, so a comma is always the decimal mark."""
     text = row.required(column)
+    degrees = _angle(text, sides, limit)
+    if degrees is None:
+        raise row.error(f"{column} is {text!r}", f"Write degrees from -{limit} to {limit}, such as -8.75.")
+    return degrees
+
+
+def position_from(text: str) -> Position:
+    """Raises `ValueError` unless `text` is a latitude, a comma and a longitude."""
+    if text.count(",") == 1:
+        north, _, east = text.partition(",")
+        latitude, longitude = _angle(north.strip(), "NS", 90), _angle(east.strip(), "EW", 180)
+        if latitude is not None and longitude is not None:
+            return Position(latitude, longitude)
+    raise ValueError(f"{text} is not a position: write latitude, then longitude, in degrees, such as 42.24,-8.75")
+
+
+def _angle(text: str, sides: str, limit: int) -> float | None:
+    """From `-8.75`, `8,75 W` or `8°45'W`. No angle reaches a thousand, so a comma is always the decimal mark."""
     angle = _ANGLE.fullmatch(text.upper().replace(",", ".").replace("−", "-"))
     if angle and angle["side"] in sides and not (angle["sign"] and angle["side"]):
         minutes, seconds = float(angle["minutes"] or 0), float(angle["seconds"] or 0)
         degrees = float(angle["degrees"]) + minutes / 60 + seconds / 3600
         if degrees <= limit and max(minutes, seconds) < 60:
             return -degrees if angle["sign"] == "-" or angle["side"] in ("S", "W") else degrees
-    raise row.error(f"{column} is {text!r}", f"Write degrees from -{limit} to {limit}, such as -8.75.")
+    return None

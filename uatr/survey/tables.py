@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, tzinfo
 from operator import attrgetter
 from pathlib import Path
@@ -16,6 +16,8 @@ from uatr.survey import hourly
 _WINDOW = ("start_s", "end_s", "time", "label", "confidence", "level_db")
 _EVENT = ("start_s", "end_s", "time", "end_time", "label", "confidence", "level_db")
 _PEAK = ("presence", "peak_s", "peak_time", "peak_db", "sel_db", "listened_s")
+_AIS = ("ais", "mmsi", "vessel_name", "ais_type", "cpa_m", "cpa_time")
+_ais_cells = attrgetter(*_AIS)
 _peak_cells = attrgetter(*_PEAK)
 _window_cells = attrgetter(*_WINDOW)
 _event_cells = attrgetter(*_EVENT)
@@ -47,6 +49,9 @@ class Tables:
     bands: Sequence[str]
     windows: int = 0
     passages: int = 0
+    events: list[tuple[list[object], EventLine]] = field(default_factory=list)
+    """Rows that wait for their lines' AIS, which is known only once all stations' clocks have been checked."""
+    waits_for_ais: bool = False
 
     def __str__(self) -> str:
         return f"{self.windows} windows, {self.passages} passages."
@@ -84,7 +89,7 @@ class StationRows:
         if line.scores:
             self._listened_s[self._day(line.time)] += new_s * heard_share
         if line.time:
-            end_s = _unix_s(line.time) + length_s
+            end_s = unix_s(line.time) + length_s
             if line.scores:
                 self._hours.add_listening(end_s - new_s, end_s, heard_share, line.presence)
             else:
@@ -93,18 +98,20 @@ class StationRows:
     def event(self, file: str, line: EventLine, end_file: str) -> None:
         cut_short = "yes" if line.cut_short else None
         cells = [file, *_event_cells(line), end_file, *self._marks(line), cut_short, *_peak_cells(line)]
-        self._write.events([*cells, _unit(line), self._station])
+        cells += [_unit(line), self._station]
+        if self._counts.waits_for_ais:
+            self._counts.events.append((cells, line))
+        else:
+            self._write.events([*cells, *_ais_cells(line)])
         self._counts.passages += 1
         if line.time and line.end_time:
-            start_s, end_s = _unix_s(line.time), _unix_s(line.end_time)
+            start_s, end_s = unix_s(line.time), unix_s(line.end_time)
             # Release 0.2.0 logged no peak.
-            self._hours.add_passage(
-                start_s, end_s, _unix_s(line.peak_time) if line.peak_time else (start_s + end_s) / 2
-            )
+            self._hours.add_passage(start_s, end_s, unix_s(line.peak_time) if line.peak_time else (start_s + end_s) / 2)
         self._passages[self._day(line.time)][line.label].passages += 1
         left_s, at = line.end_s - line.start_s, line.time
         if line.time and line.end_time and file == end_file and not line.boot_id:  # one file may hold a duty cycle
-            left_s = _unix_s(line.end_time) - _unix_s(line.time)
+            left_s = unix_s(line.end_time) - unix_s(line.time)
         while left_s > 0:  # its hours go to the days that they fall in
             spent_s, day = left_s, self._day(at)
             if at:
@@ -147,21 +154,26 @@ def _unit(line: WindowLine | EventLine | LevelsLine) -> str:
     return line.unit or "dBFS"
 
 
-def _unix_s(time: str) -> float:
+def unix_s(time: str) -> float:
     return datetime.fromisoformat(time).timestamp()
 
 
 @contextmanager
-def open_tables(folder: Path, labels: Sequence[str], bands: Sequence[str]) -> Iterator[Tables]:
+def open_tables(
+    folder: Path, labels: Sequence[str], bands: Sequence[str], *, waits_for_ais: bool = False
+) -> Iterator[Tables]:
     """In the tables that release 0.2.0 had, its columns keep their places."""
     marks, scores = ["boot_id", "simulated"], [f"score_{label}" for label in labels]
     headers = {
         "windows": ["file", *_WINDOW, *scores, *marks, "presence", "lost_s", "unit", "station"],
-        "events": ["file", *_EVENT, "end_file", *marks, "cut_short", *_PEAK, "unit", "station"],
+        "events": ["file", *_EVENT, "end_file", *marks, "cut_short", *_PEAK, "unit", "station", *_AIS],
         "summary": ["day", "label", "passages", "hours", "hours_listened", "station"],
         "hourly": [*hourly.COLUMNS],
         "levels": ["station", "time", "seconds", "broadband_db", *(f"band_{name}" for name in bands), "unit"],
     }
     with ExitStack() as stack:
         writers = {name: stack.enter_context(csv_rows(folder / f"{name}.csv", one)) for name, one in headers.items()}
-        yield Tables(_Writers(**writers), labels, bands)
+        tables = Tables(_Writers(**writers), labels, bands, waits_for_ais=waits_for_ais)
+        yield tables
+        for cells, line in tables.events:
+            tables.write.events([*cells, *_ais_cells(line)])

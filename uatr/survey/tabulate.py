@@ -8,7 +8,7 @@ from uatr.audio.stamps import iso_time
 from uatr.base.labels import NO_SIGNAL
 from uatr.runtime.events import Event, EventTracker
 from uatr.runtime.levels import MinuteLevels
-from uatr.runtime.lines import event_line, window_line
+from uatr.runtime.lines import EventLine, event_line, window_line
 from uatr.runtime.model_file import ModelCard
 from uatr.runtime.passage_settings import PassageSettings
 from uatr.runtime.passage_track import Passage
@@ -41,6 +41,8 @@ class Tabulator:
         self.timeline = Timeline(station.streams)
         self.passages: list[Passage] = []
         """In the timeline's seconds."""
+        self.lines: list[EventLine] = []
+        """The same passages, as in events.csv."""
 
     def write(self, results_of: Callable[[Stream], Iterable[tuple[Arrays, float]]]) -> None:
         """`results_of` gives each of a stream's chunks, and the stream's time from which it counts."""
@@ -66,6 +68,9 @@ class Tabulator:
             for span, _ in self.timeline.spans(whole.start_s, whole.end_s):
                 _add(by_file[span.path], whole._replace(start_s=span.start_s, end_s=span.start_s + span.length_s()))
         return by_file
+
+    def dead_periods_s(self) -> list[tuple[float, float]]:
+        return [period for dead in self._dead for period in self.timeline.unix_periods(dead.start_s, dead.end_s)]
 
     def _write_window(self, window: WindowResult, stream_s: float, new_s: float) -> None:
         start_s, end_s = stream_s + window.start_s, stream_s + window.end_s
@@ -106,6 +111,7 @@ class Tabulator:
         )
         line.end_time, line.peak_time = iso_time(last.unix_time(end_s)), iso_time(loudest.unix_time(peak_s))
         self._rows.event(first.path, line, last.path)
+        self.lines.append(line)
 
 
 def _add(selections: list[Selection], part: Selection) -> None:

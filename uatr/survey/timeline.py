@@ -1,5 +1,6 @@
 """From a station's own time back to files and UTC."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import pairwise
@@ -45,6 +46,11 @@ class Timeline:
             from_s = max(from_s, stretch.start_s)
             if until_s > from_s:
                 yield Span(stretch.path, from_s, until_s, channel), stretch.unix_time(from_s)
+
+    def unix_periods(self, start_s: float = 0, end_s: float = math.inf) -> list[tuple[float, float]]:
+        """When the dated audio between two times starts and ends, file by file."""
+        spans = self.spans(start_s, end_s)
+        return [(unix_s, unix_s + span.length_s()) for span, unix_s in spans if unix_s is not None]
 
     def _first(self, time_s: float) -> int:
         return max(0, bisect_right(self._starts_s, time_s + ROUNDING_S) - 1)

@@ -4,13 +4,14 @@ from pathlib import Path
 
 from uatr.survey.report.about import About
 
-__all__ = ["REPORT", "About", "write_report"]
+__all__ = ["REPORT", "SHIPS_TABLE", "About", "write_report"]
 
 REPORT = "survey.html"
+SHIPS_TABLE = "ais_ships.csv"
 
 
 def write_report(folder: Path, about: About) -> Path:
-    """Write `REPORT` into `folder` from its hourly.csv, events.csv and, if it is there, levels.csv.
+    """Write `REPORT` into `folder` from its hourly.csv, events.csv and, if there, levels.csv and `SHIPS_TABLE`.
 
     Raises `ModuleNotFoundError`, having written nothing, where the `report` extra is not installed.
     """

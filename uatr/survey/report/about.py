@@ -14,6 +14,7 @@ class About:
     """None for a log, which does not hold the model."""
     skipped: Sequence[str] = ()
     """A sentence for each file that was left out."""
+    warnings: Sequence[str] = ()
     zones: Mapping[str, tzinfo] = field(default_factory=dict)
     """By station. Its days and hours are those of its zone."""
     zone: tzinfo = UTC

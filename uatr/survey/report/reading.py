@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from uatr.base.cells import from_text
+from uatr.survey.report import SHIPS_TABLE
 from uatr.survey.report.about import About
 from uatr.survey.report.dead_time import UndatedDeadTime
 from uatr.survey.report.level_totals import LevelTotals
-from uatr.survey.report.station import HOUR, HOUR_S, PASSAGE, Station
+from uatr.survey.report.station import HOUR, HOUR_S, PASSAGE, ShipPass, Station
 
 _BATCH_ROWS = 2_048
 _Key = tuple[str, bool]
@@ -31,6 +32,8 @@ def read_stations(folder: Path, about: About) -> list[Station]:
     reader.read_passages(folder / "events.csv")
     if (folder / "levels.csv").is_file():
         reader.read_levels(folder / "levels.csv")
+    if (folder / SHIPS_TABLE).is_file():
+        reader.read_ships(folder / SHIPS_TABLE)
     return sorted(reader.stations.values(), key=lambda station: (not station.dated, station.name))
 
 
@@ -84,11 +87,21 @@ class _Reader:
             station = self._station(key)
             station.simulated |= bool(row.get("simulated"))
             label = from_text(row["label"])
+            if state := row.get("ais"):
+                station.ais_states[state] += 1
+                if state == "matched" and row["ais_type"]:
+                    station.ais_types[from_text(row["ais_type"]), label] += 1
             type_number = station.types[label] = self._type_numbers.setdefault(label, len(self._type_numbers))
             unit_number = station.peak_units.setdefault(row["unit"], len(station.peak_units))
             numbers[key].extend((start_s, end_s, type_number, float(row["peak_db"] or "nan"), unit_number))
         for key, own in numbers.items():
             self._station(key).passages = np.sort(np.frombuffer(own, PASSAGE))
+
+    def read_ships(self, path: Path) -> None:
+        for row in _rows(path):
+            name, kind, cpa_s = from_text(row["vessel_name"]), from_text(row["ais_type"]), _unix_s(row["cpa_time"])
+            ship = ShipPass(row["mmsi"], name, kind, int(row["cpa_m"]), cpa_s or 0, row["heard"])
+            self._station((from_text(row["station"]), True)).ships.append(ship)
 
     def read_levels(self, path: Path) -> None:
         """This table is by far the longest, so it is summed a batch at a time and none of it is kept."""

@@ -1,8 +1,10 @@
 """What the report knows of one station."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,17 @@ HOUR_S = 3_600
 DAY_S = 24 * HOUR_S
 HOUR = np.dtype([(name, float) for name in ("start_s", "listened_s", "dead_s", "vessel_s")])
 PASSAGE = np.dtype([(name, float) for name in ("start_s", "end_s", "type", "peak_db", "unit")])
+
+
+class ShipPass(NamedTuple):
+    """A row of ais_ships.csv."""
+
+    mmsi: str
+    name: str
+    type: str
+    cpa_m: int
+    cpa_s: float
+    heard: str
 
 
 @dataclass
@@ -29,6 +42,10 @@ class Station:
     """These two give the numbers that stand for names in `passages`."""
     levels_by_unit: dict[str, LevelTotals] = field(default_factory=dict)
     simulated: bool = False
+    ais_states: Counter[str] = field(default_factory=Counter)
+    ais_types: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """Its matched passages, by the ship's type and the model's."""
+    ships: list[ShipPass] = field(default_factory=list)
 
     @property
     def listened_s(self) -> float:

@@ -4,4 +4,4 @@ A section is a module, whose `facts(station)` returns None where it has nothing 
 name, which is given those facts.
 """
 
-SECTIONS = ("effort", "spectrum", "presence", "passages", "levels")
+SECTIONS = ("effort", "spectrum", "presence", "passages", "levels", "ais")
