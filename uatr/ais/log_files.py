@@ -12,6 +12,9 @@ from bs4.dammit import EncodingDetector
 
 from uatr.base.errors import UatrError
 
+# zstd, bzip2, xz, 7-Zip and RAR
+_OTHER_ARCHIVES = (b"\x28\xb5\x2f\xfd", b"BZh", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
+
 
 class LogFile(NamedTuple):
     name: str
@@ -21,7 +24,11 @@ class LogFile(NamedTuple):
         """`raw` is what `open_bytes` gave. AIS itself is ASCII, so only a byte-order mark changes the encoding."""
         if raw.peek(2).startswith(b"\x1f\x8b"):
             raw = gzip.GzipFile(fileobj=raw)
-        start = raw.peek(4)[:4]
+        start = raw.peek(512)[:512]
+        if start.startswith(_OTHER_ARCHIVES) or start[257:262] == b"ustar":
+            raise UatrError(
+                "it is packed in a way that is not read.", "Unpack it. Only .gz and .zip are read as they are."
+            )
         rest, encoding = EncodingDetector.strip_byte_order_mark(start)
         raw.read(len(start) - len(rest))
         return io.TextIOWrapper(raw, encoding or "utf-8", errors="replace")

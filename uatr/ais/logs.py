@@ -13,7 +13,8 @@ from uatr.ais.line_logs import read_lines
 from uatr.ais.log_files import LogFile, find_logs
 from uatr.ais.nearby import Area
 from uatr.ais.sentences import MAX_LINE
-from uatr.ais.tables import find_header, read_rows
+from uatr.ais.table_chunks import find_header
+from uatr.ais.tables import read_rows
 from uatr.ais.traffic import Traffic, join
 from uatr.base.errors import UatrError
 from uatr.base.text import printable
@@ -72,7 +73,7 @@ def _read_file(file: LogFile, area: Area) -> Traffic:
         raise type(error)(f"{name}: {error.cause}", error.remedy) from None
     except (OSError, EOFError, ValueError, RuntimeError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
         raise UatrError(f"{name} cannot be read: {error}.", "Fetch it again, or move it out of the way.") from None
-    if len(traffic.heard_s):
+    if len(traffic.heard_s) or len(traffic):
         return traffic
     if traffic.untimed_lines:
         raise UatrError(
@@ -87,7 +88,7 @@ def _parts(file: LogFile, area: Area) -> Iterator[Traffic]:
         start = text.read(_PROBE_CHARACTERS)
     with file.open_bytes() as raw, file.text(raw) as text:
         for number, line in enumerate(io.StringIO(start).readlines()[:_HEADER_SEARCH_LINES], 1):
-            if not line.startswith("{") and (header := find_header(line[:MAX_LINE].replace("\0", ""))):
+            if "{" not in line and (header := find_header(line[:MAX_LINE].replace("\0", ""))):
                 for _ in range(number):
                     text.readline()
                 yield from read_rows(text, header, area)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from uatr.ais import nmea
 from uatr.ais.geo import Position
 from uatr.ais.ship_types import type_code
-from uatr.ais.traffic import MOORED_STATUSES, Report, Ship, is_on_earth, is_vessel
+from uatr.ais.traffic import MAX_NAME, MOORED_STATUSES, Report, Ship, is_on_earth, is_vessel
 
 MAX_LINE = 8192
 _MAX_UNFINISHED = 64
@@ -48,7 +48,15 @@ class Decoder:
 
         self.bad_lines = 0
         self._decode = pyais.decode
-        self._faults = (AISBaseException, ValueError, TypeError, LookupError, OverflowError, RecursionError)
+        self._faults = (
+            AISBaseException,
+            ValueError,
+            TypeError,
+            AttributeError,
+            LookupError,
+            OverflowError,
+            RecursionError,
+        )
         self._next_time_s: float | None = None
         self._unfinished: dict[tuple[str, ...], _Unfinished] = {}
 
@@ -60,7 +68,9 @@ class Decoder:
         try:
             if len(text) > MAX_LINE:
                 raise ValueError("too long")
-            return self._json(text, arrival_s) if text.startswith("{") else self._nmea(text, arrival_s)
+            if '"mmsi"' in text or '{"class"' in text:
+                return self._json(text, arrival_s)
+            return self._nmea(text, arrival_s)
         except self._faults:
             self.bad_lines += 1
             return None
@@ -115,13 +125,14 @@ class Decoder:
         return _message(decoded.msg_type, values, time_s, is_own=address.endswith("VDO"))
 
     def _json(self, line: str, arrival_s: float | None) -> Message | None:
-        values = json.loads(line.removesuffix(","))
+        before, brace, rest = line.partition("{")  # gpspipe writes the time before the object
+        values = json.loads(brace + rest.removesuffix(","))
         if values.get("class", "AIS") != "AIS":
             return None
         if arrival_s is None:
-            written = next((values[name] for name in ("rxuxtime", "rxtime", "time") if name in values), "")
+            written = next((values[name] for name in ("rxuxtime", "rxtime") if name in values), before)
             arrival_s = nmea.written_time_s(str(written)) or math.nan
-        if "nmea" in values:
+        if values.get("nmea"):
             *_, last = [self._nmea(sentence, arrival_s) for sentence in values["nmea"]]
             return last
         return _message(int(values["type"]), _from_gpsd(values), arrival_s, is_own=False)
@@ -162,7 +173,7 @@ def _message(kind: int, values: Mapping[str, Any], time_s: float, *, is_own: boo
             speed_kn = math.nan
         report = Report(time_s, mmsi, *position, float(speed_kn), values.get("status") in MOORED_STATUSES)
     if kind in _STATIC_TYPES:
-        name = str(values.get("shipname") or "").strip("@ ")[:64]
+        name = str(values.get("shipname") or "").strip("@ ")[:MAX_NAME]
         length_m = float(values.get("to_bow") or 0) + float(values.get("to_stern") or 0)
         code = values.get("ship_type")
         ship = Ship(mmsi, name, type_code(int(code) if isinstance(code, int) else code), length_m or None)

@@ -1,7 +1,5 @@
 """AIS ship types (ITU-R M.1371, table 53) under the names of VTUAD's classes."""
 
-from collections.abc import Mapping
-
 OTHER = "other"
 
 _CODES = {
@@ -57,7 +55,6 @@ def type_code(written: int | str | None) -> int | None:
     return _SERVICE_CODES.get(int(text), int(text)) or None
 
 
-def type_name(written: int | str | None, renamed: Mapping[str, str] | None = None) -> str:
-    """The class for a code or a Danish word: `other` where VTUAD has none. `renamed` maps classes to new names."""
-    name = _NAMES.get(type_code(written) or 0, OTHER)
-    return renamed.get(name, name) if renamed else name
+def type_name(written: int | str | None) -> str:
+    """The class for a code or a Danish word: `other` where VTUAD has none."""
+    return _NAMES.get(type_code(written) or 0, OTHER)

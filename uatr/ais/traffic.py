@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 HEARD_STEP_S = 10.0
+MAX_NAME = 64
 MOORED_STATUSES = (1, 5, 6)  # at anchor, moored and aground
 _COLUMNS = {"time_s": float, "mmsi": np.int64, "latitude": float, "longitude": float, "speed_kn": float, "moored": bool}
 
