@@ -104,6 +104,7 @@ def test_folders_zips_and_gzips_are_read_and_a_report_in_two_logs_is_kept_once(t
         (HEADER.replace("BaseDateTime", "When") + ROW, "no time column"),
         (HEADER + ROW.replace("2023-06-01T", "06/01/2023 "), "day or the month first"),
         (HEADER + ROW.replace(":30", ""), "no seconds"),
+        (HEADER + ROW.replace("-4.25", "4.25W"), "no row can be read.*longitude '4.25W'"),
     ],
 )
 def test_a_log_that_cannot_be_used_gets_the_cause(tmp_path, text, cause):
@@ -156,6 +157,10 @@ def test_a_ships_details_are_gathered_from_messages_hours_apart(tmp_path):
     traffic = read(tmp_path, "\n".join(f"{TIME_S + 3600 * hour} {line}" for hour, line in enumerate(lines)))
     assert traffic.ships == {MMSI: Ship(MMSI, "ANNA", 36, 12)}
     assert math.isnan(traffic.speed_kn[0])
+
+
+def test_a_name_loses_its_padding_and_cannot_drive_a_terminal(tmp_path):
+    assert read(tmp_path, HEADER + ROW.replace("ANNA", "ANNA\xa0\x1bB@@")).ship(MMSI).name == "ANNA ?B"
 
 
 def test_a_message_in_two_parts_may_have_others_between_them():

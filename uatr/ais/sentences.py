@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from uatr.ais import nmea
 from uatr.ais.geo import Position
 from uatr.ais.ship_types import type_code
-from uatr.ais.traffic import MAX_NAME, MOORED_STATUSES, Report, Ship, is_on_earth, is_vessel
+from uatr.ais.traffic import MOORED_STATUSES, Report, Ship, is_on_earth, is_vessel, ship_name
 
 MAX_LINE = 8192
 _MAX_UNFINISHED = 64
@@ -173,7 +173,7 @@ def _message(kind: int, values: Mapping[str, Any], time_s: float, *, is_own: boo
             speed_kn = math.nan
         report = Report(time_s, mmsi, *position, float(speed_kn), values.get("status") in MOORED_STATUSES)
     if kind in _STATIC_TYPES:
-        name = str(values.get("shipname") or "").strip("@ ")[:MAX_NAME]
+        name = ship_name(str(values.get("shipname") or ""))
         length_m = float(values.get("to_bow") or 0) + float(values.get("to_stern") or 0)
         code = values.get("ship_type")
         ship = Ship(mmsi, name, type_code(int(code) if isinstance(code, int) else code), length_m or None)

@@ -23,7 +23,7 @@ HEADINGS = {
     "length": ("length",),
     "mobile": ("typeofmobile",),
 }
-_REQUIRED = ("mmsi", "time", "latitude", "longitude")
+REQUIRED = ("mmsi", "time", "latitude", "longitude")
 _TEXT = ("time", "status", "name", "type", "length", "mobile")
 _CHUNK_CHARACTERS = 8 << 20
 
@@ -49,7 +49,7 @@ class Header:
         if len(cells) >= self.width:
             return not "".join(cells[self.width :]).strip()
         # Spreadsheets leave out the empty cells at the end of a row.
-        return line.endswith("\n") and len(cells) > max(self.places[column] for column in _REQUIRED) + 1
+        return line.endswith("\n") and len(cells) > max(self.places[column] for column in REQUIRED) + 1
 
 
 class Chunk(NamedTuple):
@@ -68,7 +68,7 @@ def find_header(line: str) -> Header | None:
             if found := [name for name in names if name in headings]:
                 places[column] = headings.index(found[0])
         if "mmsi" in places and ("latitude" in places or "longitude" in places):
-            if missing := [column for column in _REQUIRED if column not in places]:
+            if missing := [column for column in REQUIRED if column not in places]:
                 raise UatrError(
                     f"it has no {' or '.join(missing)} column.", "It needs MMSI, BaseDateTime, LAT and LON."
                 )

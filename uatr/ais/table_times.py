@@ -20,10 +20,11 @@ def times_s(column: Any, *, is_day_first: bool) -> NDArray[np.float64]:
     import pandas as pd
 
     # Many rows share each second, so each spelling is parsed once.
-    places, written = column.factorize()
+    places, written = pd.factorize(column.to_numpy(object))
     times = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce")
     seconds = np.array((times - pd.Timestamp(0, tz="UTC")).total_seconds(), float)
-    seconds[written.str.len() < len("20230111T000000")] = np.nan  # a line that was cut short
+    lengths = np.fromiter(map(len, written), int, len(written))
+    seconds[lengths < len("20230111T000000")] = np.nan  # pandas would take a bare date for midnight
     for place in np.flatnonzero(np.isnan(seconds)):
         try:
             seconds[place] = _time_s(written[place].strip(), is_day_first)

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from uatr.ais.nearby import Area
 from uatr.ais.ship_types import type_code
-from uatr.ais.table_chunks import HEADINGS, Chunk, Header, chunks
+from uatr.ais.table_chunks import HEADINGS, REQUIRED, Chunk, Header, chunks
 from uatr.ais.table_times import times_s
-from uatr.ais.traffic import MAX_NAME, MOORED_STATUSES, Ship, Traffic, add_ships, is_on_earth, is_vessel, thinned
+from uatr.ais.traffic import MOORED_STATUSES, Ship, Traffic, add_ships, is_on_earth, is_vessel, ship_name, thinned
+from uatr.base.errors import UatrError
 
 _MOORED_WORDS = ("moored", "at anchor", "aground")
 _NOT_VESSELS = "base station|aton|airborne|transponder|beacon|overboard"
@@ -19,8 +20,20 @@ _NOT_VESSELS = "base station|aton|airborne|transponder|beacon|overboard"
 def read_rows(text: TextIO, header: Header, area: Area) -> Iterator[Traffic]:
     """`text` stands just after the header."""
     ships: dict[int, Ship] = {}
+    has_good_row = False
+    first_row = None
     for chunk in chunks(text, header):
-        yield _traffic(chunk, header, area, ships)
+        traffic = _traffic(chunk, header, area, ships)
+        has_good_row |= len(traffic.heard_s) > 0
+        if first_row is None and len(chunk.rows):
+            first_row = chunk.rows.iloc[0]
+        yield traffic
+    if first_row is not None and not has_good_row:
+        cells = ", ".join(f"{column} {str(first_row[column])[:40]!r}" for column in REQUIRED)
+        raise UatrError(
+            f"no row can be read. The first has {cells}.",
+            "Write plain numbers, such as 227000001 and -4.25, and times such as 2023-01-11T09:30:00.",
+        )
     yield Traffic(ships=ships)
 
 
@@ -74,4 +87,4 @@ def _ships(near: Any) -> Iterator[Ship]:
     distinct = near[["mmsi", "name", "type", "length"]].drop_duplicates(keep="last")
     lengths_m = _numbers(distinct["length"])
     for (mmsi, name, written, _), length_m in zip(distinct.to_numpy(object), lengths_m.tolist(), strict=True):
-        yield Ship(int(mmsi), name.strip()[:MAX_NAME], type_code(written), length_m if length_m > 0 else None)
+        yield Ship(int(mmsi), ship_name(name), type_code(written), length_m if length_m > 0 else None)

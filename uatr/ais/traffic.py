@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from uatr.base.text import printable
+
 HEARD_STEP_S = 10.0
-MAX_NAME = 64
 MOORED_STATUSES = (1, 5, 6)  # at anchor, moored and aground
+_MAX_NAME = 64
 _COLUMNS = {"time_s": float, "mmsi": np.int64, "latitude": float, "longitude": float, "speed_kn": float, "moored": bool}
 
 
@@ -103,6 +105,11 @@ def join(parts: Iterable[Traffic]) -> Traffic:
     is_new = np.ones(len(order), bool)
     is_new[1:] = (np.diff(whole.time_s[order]) != 0) | (np.diff(whole.mmsi[order]) != 0)
     return whole.rows(order[is_new])
+
+
+def ship_name(written: str) -> str:
+    """On one line, and without the padding: AIS pads with @, and some tables with NUL."""
+    return printable(" ".join(written.rstrip("@\0 ").split()))[:_MAX_NAME]
 
 
 def add_ships(ships: dict[int, Ship], newer: Iterable[Ship]) -> None:
