@@ -12,6 +12,7 @@ from uatr.base.errors import UatrError
 
 COMMANDS = (
     "demo",
+    "label",
     "inspect",
     "features",
     "train",

@@ -1,4 +1,4 @@
-"""A table of `path,label`, with optional vessel, group, times, subset, split and date."""
+"""A table of `path,label`, with optional vessel, group, times, subset, split, date and channel."""
 
 import re
 from pathlib import Path
@@ -22,6 +22,7 @@ OPTIONAL = {
     "split": (),
     "date": (),
     "simulated": (),
+    "audio_channel": (),
 }
 
 
@@ -66,9 +67,11 @@ def recording(source: Source, row: Row, *, partition: str = "", subset: str = ""
         raise row.error(f"end_s ({end_s:g}) is not after start_s ({start_s:g})", "Mend the times.")
     if row["split"] and tidy(row["split"]) not in PARTITION_NAMES:
         raise row.error(f"split is {row['split']!r}", "Write train, validation or test.")
+    if not (channel := re.fullmatch(r"0*([1-9]\d{0,3})([.,]0+)?", row["audio_channel"] or "1")):
+        raise row.error(f"audio_channel is {row['audio_channel']!r}", "Write a whole number, counting from 1.")
     return Recording(
         source.relative(path),
-        (Span(path, start_s, end_s),),
+        (Span(path, start_s, end_s, int(channel[1])),),
         row.required("label"),
         vessel=identity(row["vessel"]),
         group=identity(row["group"]),

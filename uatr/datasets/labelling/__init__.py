@@ -1,0 +1,1 @@
+"""Labelling recordings from AIS, as a manifest that `make features` takes."""
