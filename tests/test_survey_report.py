@@ -131,6 +131,19 @@ def test_percentiles_gaps_and_local_hours_are_those_of_the_tables(show, tmp_path
     assert "began at 09:00, with a vessel for 35%" in text(page, ".presence")
 
 
+def test_stations_are_in_order_of_number_and_a_late_passage_adds_no_day(show, tmp_path):
+    late_s = 23 * 3600
+    write_tables(
+        tmp_path,
+        hourly=[[name, iso(late_s), 3600, 0, 60] for name in ("M10", "M2")],
+        events=[[name, 0, 0, iso(late_s + 1800), iso(late_s + 1860), "tug", 130, UNIT] for name in ("M10", "M2")],
+    )
+    write_report(tmp_path, About())
+    page = show(tmp_path)
+    assert texts(page, "h2") == ["M2", "M10"]
+    assert "at 2 stations (1 Jan 2025)." in text(page, ".lead")
+
+
 @pytest.mark.parametrize("width", [390, 1200])
 def test_no_labels_of_an_axis_touch(show, tmp_path, width):
     write_survey(tmp_path, ["north", "a" * 80, "south"], days=6)

@@ -1,6 +1,7 @@
 """The stations of a survey, from the tables in its folder."""
 
 import csv
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,7 +35,12 @@ def read_stations(folder: Path, about: About) -> list[Station]:
         reader.read_levels(folder / "levels.csv")
     if (folder / SHIPS_TABLE).is_file():
         reader.read_ships(folder / SHIPS_TABLE)
-    return sorted(reader.stations.values(), key=lambda station: (not station.dated, station.name))
+    return sorted(reader.stations.values(), key=lambda station: (not station.dated, _by_number(station.name)))
+
+
+def _by_number(name: str) -> str:
+    """Sorts M2 before M10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 class _Reader:

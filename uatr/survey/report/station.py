@@ -76,7 +76,8 @@ class Station:
     def end_s(self) -> float:
         if not self.dated:
             return max(1, self.listened_s)
-        return float(max([*self.hours["start_s"][-1:], *self.passages["start_s"][-1:]], default=0)) + HOUR_S
+        last_s = float(max([*self.hours["start_s"][-1:], *self.passages["start_s"][-1:]], default=0))
+        return (last_s // HOUR_S + 1) * HOUR_S
 
     @property
     def unit(self) -> str:

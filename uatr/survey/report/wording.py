@@ -15,7 +15,8 @@ def duration(seconds: float) -> str:
         return f"{seconds / 60:.0f}\xa0min"
     if seconds < 4 * DAY_S:
         return f"{seconds / HOUR_S:.1f}\xa0h"
-    return f"{seconds / DAY_S:,.1f}\xa0days"
+    days = seconds / DAY_S
+    return f"{days:.1f}\xa0days" if days < 100 else f"{days:,.0f}\xa0days"
 
 
 def share(part: float | None) -> str:
