@@ -47,7 +47,7 @@ def find_logs(path: Path) -> Iterator[LogFile]:
 
 def _unpacked(path: Path) -> Iterator[LogFile]:
     if not zipfile.is_zipfile(path):
-        yield LogFile(str(path), partial(path.open, "rb"))
+        yield LogFile(str(path), lambda: path.open("rb"))
         return
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
