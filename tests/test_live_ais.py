@@ -15,6 +15,7 @@ from functools import reduce
 
 import numpy as np
 import pytest
+from broker import Broker
 from log_support import logged, passage_lines, store
 from pyais.encode import encode_dict
 from support import (
@@ -23,6 +24,7 @@ from support import (
     SHARED,
     LiveRunner,
     free_port,
+    needs,
     noise,
     of_type,
     read_csv,
@@ -38,7 +40,9 @@ from uatr.ais.traffic import Report, Ship
 from uatr.base.errors import UatrError
 from uatr.live.ais.receiver import Receiver
 from uatr.live.ais.recent import RecentAis, traffic_of
+from uatr.live.ais.watch import LiveAis
 from uatr.live.outputs.nmea import match_sentence
+from uatr.live.settings import RunnerSettings
 from uatr.runtime.lines import EventLine
 from uatr.survey.log_ais import read_logged_ais
 
@@ -151,15 +155,14 @@ def send_until_working(runner, feed):
     wait_until(is_working)
 
 
-def play(runner, samples, send=None):
+def play(runner, from_s, samples, send=None):
     """Ten seconds at a time, each after its AIS, and much faster than real time."""
-    for start in range(0, len(samples), 160_000):
-        now_s = getattr(runner, "played_s", 0)
+    for step, piece in enumerate(np.split(samples, len(samples) // 160_000)):
+        now_s = from_s + 10 * step
         if send:
             send(now_s)
-            time.sleep(0.35)  # longer than a read of the serial port waits
-        runner.feed(samples[start : start + 160_000])
-        runner.played_s = now_s + 10
+            time.sleep(0.25)  # for the receiver's thread to decode it
+        runner.feed(piece)
         runner.next("window", lambda line, now_s=now_s: line["end_s"] >= now_s + 9)
 
 
@@ -173,18 +176,18 @@ def test_passages_are_matched_while_the_feed_is_dropped_and_restored(model, feed
         with start_runner(model, feed.source, *outputs) as runner:
             runner.said("Ready")
             send_until_working(runner, feed)
-            play(runner, passage, lambda now_s: feed.send(REAL + GPS + named + tug_at(now_s - 25)))
+            play(runner, 0, passage, lambda now_s: feed.send(REAL + GPS + named + tug_at(now_s - 25)))
             sentences = iter(lambda: plotter.recv(100), None)
             closing = next(sentence for sentence in sentences if sentence.startswith(b"$PUATA,C"))
 
             feed.drop()
             if not isinstance(feed, UdpFeed):  # where silence is the only sign
                 runner.next("status", lambda line: line["ais"]["problem"])
-            play(runner, np.concatenate([scene(("background", 20))] * 7 + [passage]))
+            play(runner, 80, np.concatenate([scene(("background", 20))] * 7 + [passage]))
             feed.restore()
             if not isinstance(feed, UdpFeed):
                 send_until_working(runner, feed)
-            play(runner, passage, lambda now_s: feed.send(REAL + GPS))
+            play(runner, 300, passage, lambda now_s: feed.send(REAL + GPS))
             assert runner.finish() == 0
 
     closes = [line for line in runner.lines if line.get("state") == "close"]
@@ -221,14 +224,38 @@ def test_a_flood_stalls_nothing_and_is_not_taken_for_coverage(model, tmp_path):
         flooder = threading.Thread(target=flood)
         flooder.start()
         try:
-            runner.next("status", lambda line: "kB a second" in line["ais"]["problem"] if line["ais"]["problem"] else 0)
-            play(runner, scene(("background", 10), ("tug", 30), ("background", 40)), lambda now_s: None)
+            runner.next("status", lambda line: "kB a second" in str(line["ais"]["problem"]))
+            play(runner, 0, scene(("background", 10), ("tug", 30), ("background", 40)), lambda now_s: None)
             assert runner.finish() == 0
         finally:
             stop.set()
             flooder.join()
     assert len(of_type(runner.lines, "window")) == 77
     assert [line["ais"] for line in of_type(runner.lines, "event")] == ["no_coverage"] * 2
+
+
+@needs("mosquitto")
+def test_the_match_reaches_mqtt_and_the_name_stays_out_of_the_topic(model, tmp_path):
+    feed, named = UdpFeed(tmp_path), encoded(type=5, shipname=NAME, ship_type=52)
+    with Broker(tmp_path) as broker:
+        outputs = "--mqtt", f"mqtt://127.0.0.1:{broker.port}", "--mqtt-outbox", tmp_path / "outbox.sqlite"
+        with start_runner(model, feed.source, *outputs) as runner:
+            send_until_working(runner, feed)
+            play(runner, 0, scene(("tug", 30)), lambda now_s: feed.send(named + tug_at(now_s - 15)))
+            assert runner.finish() == 0
+        topic, line = wait_until(lambda: [one for one in broker.received if one[1].get("state") == "close"])[0]
+    assert (topic, line["ais"], line["vessel_name"]) == ("uatr/event/tug", "matched", NAME)
+
+
+def test_a_report_keeps_its_true_time_while_a_devices_audio_is_behind(tmp_path):
+    feed = UdpFeed(tmp_path)
+    settings = RunnerSettings(device="unused", ais=feed.source, position="48.5,-123.25")
+    origin_s = time.time() - 130
+    with contextlib.closing(LiveAis(settings, lambda stream_s: origin_s + stream_s)) as ais:
+        wait_until(lambda: feed.send(tug_at(0)) or ais.health()["messages"])
+        sent_s = time.time() - origin_s
+        (line,) = ais.flush(100)
+    assert line.start_s + line.reports[0][1] == pytest.approx(sent_s, abs=2)
 
 
 def test_udp_listens_on_loopback_alone_by_default(tmp_path):

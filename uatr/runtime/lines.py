@@ -150,8 +150,8 @@ class AisLine:
     """When the receiver was known to work."""
     reports: list[tuple[int, float, float, float, float | None, bool]]
     """MMSI, time, latitude, longitude, speed in knots, and whether its status is moored."""
-    ships: list[dict[str, Any]]
-    """What those ships have said of themselves so far."""
+    ships: list[tuple[int, str, int | None, float | None]]
+    """MMSI, name, type code and length in metres, as far as those ships have sent them."""
     boot_id: str | None = None
     simulated: bool = False
 

@@ -69,4 +69,4 @@ def _serial(device: str, baud: int) -> Iterator[Read]:
     import serial
 
     with serial.Serial(device, baud, timeout=_WAIT_S) as port:
-        yield partial(port.read, _READ_BYTES)
+        yield lambda: port.read(port.in_waiting or 1)

@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import TypeVar
 
 from uatr.ais.geo import Position, range_m
@@ -61,11 +60,12 @@ class RecentAis:
         line = self._growing
         if line is None:
             return None
-        is_full = len(line.reports) + len(self._named) >= _LINE_ITEMS
+        is_full = len(line.heard_s) + len(line.reports) + len(self._named) >= _LINE_ITEMS
         if not (is_full or even_if_short or at_s - line.start_s >= _LINE_S):
             return None
         line.position = self.position(at_s)
-        line.ships = [asdict(self.ships[mmsi]) for mmsi in sorted(self._named) if mmsi in self.ships]
+        ships = [self.ships[mmsi] for mmsi in sorted(self._named) if mmsi in self.ships]
+        line.ships = [(ship.mmsi, ship.name, ship.type_code, ship.length_m) for ship in ships]
         self._growing, self._named = None, set()
         # A line goes whole, with its heard times, so that forgotten ships never look like an empty sea.
         while self.lines and (
@@ -117,7 +117,7 @@ def traffic_of(lines: Iterable[tuple[float, AisLine]]) -> Traffic:
     ships: dict[int, Ship] = {}
     for start_s, line in lines:
         heard_s += [start_s + after_s for after_s in line.heard_s]
-        add_ships(ships, (Ship(**ship) for ship in line.ships))
+        add_ships(ships, (Ship(*ship) for ship in line.ships))
         for mmsi, after_s, latitude, longitude, speed_kn, moored in line.reports:
             speed_kn = math.nan if speed_kn is None else speed_kn
             reports.append(Report(start_s + after_s, mmsi, latitude, longitude, speed_kn, moored))

@@ -13,13 +13,15 @@ from uatr.live.ais.recent import RecentAis, traffic_of
 from uatr.live.settings import RunnerSettings
 from uatr.runtime.lines import AisHealth, AisLine, EventLine, ToUnixTime
 
+_LOOK_BACK_S = 2 * 3600  # the longest that a silent ship is followed
+
 
 class LiveAis:
     """Reports are timed on the audio's own count of seconds, so a clock that is unset or steps spoils no match."""
 
     def __init__(self, settings: RunnerSettings, unix_time: ToUnixTime) -> None:
         self._source, self._unix_time = settings.ais, unix_time
-        self._follows_system_clock = bool(settings.device or settings.trust_clock) and not settings.start_time
+        self._is_buffered = bool(settings.device)
         self._recent = RecentAis(position_from(settings.position) if settings.position else None)
         self._receiver = Receiver(settings.ais, settings.ais_baud)
         self._now_s = 0.0
@@ -69,8 +71,8 @@ class LiveAis:
         self._receiver.close()
 
     def _arrival_s(self, monotonic_s: float) -> float:
-        """Audio may wait in a buffer, and then a report belongs later in it than the runner has got."""
-        audio_unix_s = self._unix_time(self._now_s) if self._follows_system_clock else None
+        """A device's audio may wait in a buffer, and then a report belongs later in it than the runner has got."""
+        audio_unix_s = self._unix_time(self._now_s) if self._is_buffered else None
         if audio_unix_s is None:
             return self._now_s
         arrival_unix_s = time.time() - (time.monotonic() - monotonic_s)
@@ -86,7 +88,8 @@ class LiveAis:
             return NO_COVERAGE
         peak_unix_s = self._unix_time(event.peak_s)
         origin_s = 0.0 if peak_unix_s is None else peak_unix_s - event.peak_s
-        traffic = traffic_of((origin_s + line.start_s, line) for line in self._recent.lines)
+        since_s = event.start_s - _LOOK_BACK_S
+        traffic = traffic_of((origin_s + line.start_s, line) for line in self._recent.lines if line.start_s >= since_s)
         now_s = origin_s + max(self._now_s, event.end_s)
         return match_passage(
             Tracks(replace(traffic, ships=self._recent.ships), position),

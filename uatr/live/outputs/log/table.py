@@ -80,6 +80,7 @@ def _is_whole(line: Line) -> bool:
         return _are_in_range(line.end_s)
     if isinstance(line, AisLine):
         numbers = [number for mmsi, at_s, north, east, _, _ in line.reports for number in (mmsi, at_s, north, east)]
+        numbers += [mmsi for mmsi, _, _, _ in line.ships]
         return _are_in_range(*line.heard_s, *(line.position or ()), *numbers)
     if isinstance(line, LevelsLine):
         levels = (level for level in (line.broadband_db, *line.bands.values()) if level is not None)
