@@ -148,7 +148,7 @@ def send_until_working(runner, feed):
     first = len(runner.lines)
 
     def is_working():
-        feed.send(FAR + GPS)
+        feed.send(GPS + FAR)
         time.sleep(0.1)
         return any(not line["ais"]["problem"] for line in of_type(runner.lines[first:], "status"))
 
@@ -249,7 +249,7 @@ def test_the_match_reaches_mqtt_and_the_name_stays_out_of_the_topic(model, tmp_p
 
 def test_a_report_keeps_its_true_time_while_a_devices_audio_is_behind(tmp_path):
     feed = UdpFeed(tmp_path)
-    settings = RunnerSettings(device="unused", ais=feed.source, position="48.5,-123.25")
+    settings = RunnerSettings(device="unused", ais=feed.source, position=STATION)
     origin_s = time.time() - 130
     with contextlib.closing(LiveAis(settings, lambda stream_s: origin_s + stream_s)) as ais:
         wait_until(lambda: feed.send(tug_at(0)) or ais.health()["messages"])

@@ -2,9 +2,10 @@
 
 import dataclasses
 import os
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from datetime import date
 
+from uatr.base.errors import UatrError
 from uatr.base.settings import from_table, read_toml
 from uatr.cli import options
 from uatr.live.settings import SECRETS, RunnerSettings
@@ -73,8 +74,18 @@ def run(arguments: Namespace) -> None:
     for name in ("model", "input", "log", "mqtt_ca", "mqtt_outbox"):
         if isinstance(table.get(name), str):
             table[name] = options.path_or_name(table[name])
+    if "position" in table:
+        table["position"] = _position(table["position"])
     settings = from_table(RunnerSettings, table)
 
     from uatr.live.start import stream
 
     stream(settings)
+
+
+def _position(written: object) -> tuple[float, float]:
+    """From `LAT,LON`, or from a TOML list of the two."""
+    try:
+        return options.position(",".join(map(str, written)) if isinstance(written, list) else str(written))
+    except ArgumentTypeError as error:
+        raise UatrError("The position cannot be used.", f"{error}.") from None

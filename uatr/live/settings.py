@@ -41,7 +41,8 @@ class RunnerSettings:
     page: str = ""
     ais: str = ""
     ais_baud: int = 38_400
-    position: str = ""
+    position: tuple[float, ...] = ()
+    """Latitude and longitude in degrees."""
     # Secrets come from the file or the environment, because every user can read a command line.
     mqtt_username: str = ""
     mqtt_password: str = field(default="", repr=False)

@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 
 from uatr.ais.coverage import Coverage
+from uatr.ais.geo import Position
 from uatr.ais.matching import NO_COVERAGE, AisMatch, match_passage
-from uatr.ais.positions import position_from
 from uatr.ais.tracks import Tracks
 from uatr.audio.stamps import iso_time
 from uatr.live.ais.receiver import Receiver
@@ -22,7 +22,7 @@ class LiveAis:
     def __init__(self, settings: RunnerSettings, unix_time: ToUnixTime) -> None:
         self._source, self._unix_time = settings.ais, unix_time
         self._is_buffered = bool(settings.device)
-        self._recent = RecentAis(position_from(settings.position) if settings.position else None)
+        self._recent = RecentAis(Position(*settings.position) if settings.position else None)
         self._receiver = Receiver(settings.ais, settings.ais_baud)
         self._now_s = 0.0
 
