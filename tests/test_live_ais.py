@@ -247,6 +247,18 @@ def test_the_match_reaches_mqtt_and_the_name_stays_out_of_the_topic(model, tmp_p
     assert (topic, line["ais"], line["vessel_name"]) == ("uatr/event/tug", "matched", NAME)
 
 
+def test_the_page_shows_the_ships_name_as_text_and_the_feeds_health(model, browser, tmp_path):
+    feed, named = UdpFeed(tmp_path), encoded(type=5, shipname=NAME, ship_type=52)
+    with start_runner(model, feed.source, "--page", 0) as runner, contextlib.closing(browser.new_page()) as page:
+        url = runner.said("Live page").split()[-1]
+        send_until_working(runner, feed)
+        play(runner, 0, scene(("tug", 30)), lambda now_s: feed.send(named + tug_at(now_s - 5)))
+        page.goto(url)
+        page.wait_for_selector("#events li")
+        assert f"; {NAME} at 500 m" in page.inner_text("#events")
+        assert page.inner_text("#health").split()[-2:] == ["AIS", "working"]
+
+
 def test_a_report_keeps_its_true_time_while_a_devices_audio_is_behind(tmp_path):
     feed = UdpFeed(tmp_path)
     settings = RunnerSettings(device="unused", ais=feed.source, position=STATION)
