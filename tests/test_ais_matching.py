@@ -133,6 +133,14 @@ def test_right_clocks_and_unrelated_sounds_raise_no_alarm():
         assert not check_stations([right._replace(peaks_s=station(seed + 100, 0).peaks_s)])
 
 
+def test_a_clock_that_goes_over_to_summer_time_is_reported():
+    right = station(1, 0, ships=400, hours=200)
+    assert not check_stations([right])
+    peaks_s = [peak_s + 3600 if peak_s > NOON + 140 * 3600 else peak_s for peak_s in right.peaks_s]
+    found = check_stations([right._replace(peaks_s=peaks_s)])["a"]
+    assert "1 h ahead of the AIS log's for a part of the record, from about 2023-06-07" in found.cause
+
+
 def test_one_wrong_clock_among_right_ones_is_the_only_one_reported():
     assert list(check_stations([station(1, 0), station(2, 7200, name="b")])) == ["b"]
 

@@ -4,12 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from uatr.ais.matching import FARTHEST_M, SLACK_S
 from uatr.ais.tracks import Doubles, Tracks
+from uatr.audio.stamps import iso_time
 from uatr.base.arrays import evenly
 
 _NEAR_M = 3000
@@ -20,6 +22,7 @@ _LONGEST_SHIFT_S = 26 * 3600
 _SHIFTS_S = np.arange(-_LONGEST_SHIFT_S, _LONGEST_SHIFT_S + 1, _STEP_S)
 _UNSHIFTED = len(_SHIFTS_S) // 2
 _MOST_PEAKS = 2000
+_PEAKS_IN_A_PART = 30
 _FEWEST_AGREEING = 3
 _FALSE_ALARM_RATE = 0.0005
 
@@ -56,12 +59,16 @@ def check_stations(stations: Sequence[Listening]) -> dict[str, Mismatch]:
         if one.tracks.least_range_m > FARTHEST_M:
             found[one.station] = _no_ship_near(one.tracks.least_range_m)
             continue
-        leads_s = _leads_s(one)
+        peaks_s = evenly(one.peaks_s, _MOST_PEAKS)
+        approaches_s = np.array([approach.time_s for approach in one.tracks.approaches(_NEAR_M)])
+        leads_s = _leads_s(peaks_s, approaches_s)
         shift_s = _shift_s(leads_s)
-        if shift_s is None:
-            undecided.append((one, leads_s))
-        elif shift_s:
+        if shift_s:
             found[one.station] = _shifted(shift_s, leads_s, one)
+        elif partway := _shifted_partway(peaks_s, approaches_s):
+            found[one.station] = partway
+        elif shift_s is None:
+            undecided.append((one, leads_s))
     pooled_s = [leads for _, leads_s in undecided for leads in leads_s]
     if len(undecided) > 1 and (shift_s := _shift_s(pooled_s)):
         for one, leads_s in undecided:
@@ -70,11 +77,26 @@ def check_stations(stations: Sequence[Listening]) -> dict[str, Mismatch]:
     return found
 
 
-def _leads_s(station: Listening) -> list[Doubles]:
+def _shifted_partway(peaks_s: Sequence[float], approaches_s: Doubles) -> Mismatch | None:
+    """Summer time and drift shift only a part of the record. Many parts are tried, so two in a row must agree."""
+    parts = [peaks_s[first : first + _PEAKS_IN_A_PART] for first in range(0, len(peaks_s), _PEAKS_IN_A_PART)]
+    shifts_s = (_shift_s(_leads_s(part, approaches_s)) for part in parts)
+    for part, (shift_s, next_shift_s) in zip(parts, pairwise(shifts_s), strict=False):
+        if shift_s and next_shift_s and abs(shift_s - next_shift_s) <= _AGREES_S:
+            return Mismatch(
+                f"The recordings' clock is {_amount(shift_s)} the AIS log's for a part of the record, "
+                f"from about {iso_time(part[0])}.",
+                "For summer time, give --zone a name such as Europe/Madrid. Otherwise correct that part's file names, "
+                "or take it alone.",
+                shift_s,
+            )
+    return None
+
+
+def _leads_s(peaks_s: Sequence[float], approaches_s: Doubles) -> list[Doubles]:
     """For each peak, by how long it follows each closest approach of about the same day."""
-    approaches_s = np.array([one.time_s for one in station.tracks.approaches(_NEAR_M)])
     leads_s = []
-    for peak_s in evenly(station.peaks_s, _MOST_PEAKS):
+    for peak_s in peaks_s:
         first, last = np.searchsorted(approaches_s, [peak_s - _LONGEST_SHIFT_S, peak_s + _LONGEST_SHIFT_S])
         if last > first:
             leads_s.append(peak_s - approaches_s[first:last][::-1])
@@ -122,18 +144,25 @@ def _zone_shift_s(shift_s: float) -> int:
     return whole_s if abs(shift_s - whole_s) <= _AGREES_S else 0
 
 
+def _minutes(shift_s: float) -> int:
+    return round((_zone_shift_s(shift_s) or shift_s) / 60)
+
+
+def _amount(shift_s: float) -> str:
+    hours, minutes = divmod(abs(_minutes(shift_s)), 60)
+    amount = " ".join(f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count)
+    return f"{amount} ahead of" if shift_s > 0 else f"{amount} behind"
+
+
 def _shifted(shift_s: float, leads_s: list[Doubles], station: Listening) -> Mismatch:
-    minutes = round((_zone_shift_s(shift_s) or shift_s) / 60)
-    hours, rest = divmod(abs(minutes), 60)
-    amount = " ".join(f"{count} {unit}" for count, unit in ((hours, "h"), (rest, "min")) if count)
     cause = (
-        f"The recordings' clock is {amount} {'ahead of' if minutes > 0 else 'behind'} the AIS log's: with that shift "
+        f"The recordings' clock is {_amount(shift_s)} the AIS log's: with that shift "
         f"{_agreeing(leads_s, shift_s)} of {len(leads_s)} passages peak as a ship comes closest, "
         f"and without it {_agreeing(leads_s, 0)}."
     )
     remedy = "Correct the times in the files' names, or in the log."
     when = datetime.fromtimestamp(station.peaks_s[0] if len(station.peaks_s) else 0, station.zone)
-    offset = (when.utcoffset() or timedelta()) + timedelta(minutes=minutes)
+    offset = (when.utcoffset() or timedelta()) + timedelta(minutes=_minutes(shift_s))
     if abs(offset) < timedelta(days=1):
         remedy = (
             f"If the recorder's clock is the cause, give --zone {timezone(offset)}, or that zone in the stations "

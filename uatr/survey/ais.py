@@ -10,6 +10,7 @@ import numpy as np
 
 from uatr.ais.clocks import Listening, check_stations
 from uatr.ais.coverage import Coverage
+from uatr.ais.geo import Position, range_m
 from uatr.ais.logs import read_ais
 from uatr.ais.matching import FARTHEST_M, KEPT_WITHIN_M, NO_COVERAGE, SLACK_S, ais_type, match_passage
 from uatr.ais.tracks import Approach, Tracks
@@ -50,7 +51,7 @@ class SurveyAis:
     def match(self, stations: Sequence[Recorded], folder: Path) -> list[str]:
         """Fill in the AIS fields of the stations' lines and write `SHIPS_TABLE`. Returns any warnings."""
         positions = {one.settings.position for one in stations}
-        tracks_at = {position: Tracks(self._traffic, position) for position in positions if position}
+        tracks_at = {position: self._tracks_at(position) for position in positions if position}
         problems = {one.name: problem for one in stations if (problem := self._problem_of(one))}
         listening = {
             one.name: Listening(one.name, _peaks_s(one), tracks_at[one.settings.position], one.settings.zone)
@@ -72,6 +73,12 @@ class SurveyAis:
         for name, problem in problems.items():
             names_by_problem[problem].append(name)
         return [f"No ship is named at {listed(names)}. {problem}" for problem, names in names_by_problem.items()]
+
+    def _tracks_at(self, position: Position) -> Tracks:
+        """Without the reports that are near other stations only, which would fill the memory once for each."""
+        ranges_m = range_m(position, self._traffic.latitude, self._traffic.longitude)
+        kept_m = max(KEPT_WITHIN_M, ranges_m.min(initial=np.inf))  # a message may need the nearest
+        return Tracks(self._traffic.rows(ranges_m <= kept_m), position)
 
     def _problem_of(self, station: Recorded) -> str | None:
         if not station.settings.position:
@@ -121,12 +128,10 @@ def _ship_rows(station: Recorded, tracks: Tracks) -> Iterator[list[object]]:
         return "masked" if _is_within(passages_s, approach.time_s) else "no"
 
     for approach in tracks.approaches(FARTHEST_M):
-        answer = heard(approach)
-        listened = _is_within(station.periods_s, approach.time_s) and not _is_within(station.dead_s, approach.time_s)
-        if listened or answer == "yes":
+        if _is_within(station.periods_s, approach.time_s) and not _is_within(station.dead_s, approach.time_s):
             ship = tracks.ship(approach.mmsi)
             closest = round(approach.range_m), iso_time(approach.time_s)
-            yield [station.name, ship.mmsi, ship.name, ais_type(ship), *closest, answer]
+            yield [station.name, ship.mmsi, ship.name, ais_type(ship), *closest, heard(approach)]
 
 
 def _is_within(periods_s: Sequence[tuple[float, float]], time_s: float) -> bool:

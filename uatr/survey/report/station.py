@@ -64,6 +64,11 @@ class Station:
         return self.vessel_s / self.listened_s if self.listened_s else None
 
     @property
+    def ais_covered(self) -> int:
+        """The passages of which the AIS log can tell."""
+        return self.ais_states.total() - self.ais_states["no_coverage"]
+
+    @property
     def days_listened(self) -> float:
         """An hour counts whole if any of it was heard, since a duty cycle hears passages that outlast its pauses."""
         return np.count_nonzero(self.hours["listened_s"]) / 24 if self.dated else 0

@@ -32,6 +32,11 @@ def summary_of(stations: Sequence[Station]) -> list[str]:
         f"{wording.counted(passages, 'passage')} in {effort}.",
         f"A vessel was there for {share} of that time.",
     ]
+    if covered := sum(station.ais_covered for station in stations):
+        without = sum(station.ais_states["none"] for station in stations)
+        sentences.append(
+            f"Of the {wording.counted(covered, 'passage')} that the AIS log covers, {without:,} had no AIS."
+        )
     visited = [station for station in stations if len(station.passages)]
     busiest = max(visited, key=lambda station: (station.dated, station.vessel_share or 0))
     if len(stations) > 1:

@@ -4,12 +4,12 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
+from uatr.ais.ship_types import TYPE_NAMES
 from uatr.survey.report.station import ShipPass, Station
 
 _RANGE_EDGES_M = (0, 500, 1000, 2000, 4000, 8000)
 _UNHEARD_WITHIN_M = 2000
 _LISTED = 10
-_NO_TYPE = "vessel"
 
 
 class RangeRow(NamedTuple):
@@ -21,7 +21,6 @@ class RangeRow(NamedTuple):
 class Ais(NamedTuple):
     states: Counter[str]
     covered: int
-    """Passages of which the log can tell."""
     ranges: list[RangeRow]
     masked: int
     unheard: int
@@ -32,7 +31,7 @@ class Ais(NamedTuple):
     model_types: list[str]
     agreeing: int
     typed: int
-    """Those to which both AIS and the model give a type."""
+    """Those to which the model gives one of AIS's types. Other names cannot be compared."""
 
 
 def facts(station: Station) -> Ais | None:
@@ -43,7 +42,7 @@ def facts(station: Station) -> Ais | None:
     types = station.ais_types
     return Ais(
         states=station.ais_states,
-        covered=station.ais_states.total() - station.ais_states["no_coverage"],
+        covered=station.ais_covered,
         ranges=[row for near_m, far_m in pairwise(_RANGE_EDGES_M) if (row := _row(judged, near_m, far_m)).passed],
         masked=len(station.ships) - len(judged),
         unheard=len(unheard),
@@ -52,7 +51,7 @@ def facts(station: Station) -> Ais | None:
         ship_types=sorted({ship_type for ship_type, _ in types}),
         model_types=sorted({label for _, label in types}),
         agreeing=sum(count for (ship_type, label), count in types.items() if ship_type == label),
-        typed=sum(count for (_, label), count in types.items() if label != _NO_TYPE),
+        typed=sum(count for (_, label), count in types.items() if label in TYPE_NAMES),
     )
 
 
