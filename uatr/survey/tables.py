@@ -49,7 +49,7 @@ class Tables:
     bands: Sequence[str]
     windows: int = 0
     passages: int = 0
-    events: list[tuple[list[object], EventLine]] = field(default_factory=list)
+    events: list[tuple[list[object], EventLine, str]] = field(default_factory=list)
     """Rows that wait for their lines' AIS, which is known only once all stations' clocks have been checked."""
     waits_for_ais: bool = False
 
@@ -98,11 +98,10 @@ class StationRows:
     def event(self, file: str, line: EventLine, end_file: str) -> None:
         cut_short = "yes" if line.cut_short else None
         cells = [file, *_event_cells(line), end_file, *self._marks(line), cut_short, *_peak_cells(line)]
-        cells += [_unit(line), self._station]
         if self._counts.waits_for_ais:
-            self._counts.events.append((cells, line))
+            self._counts.events.append((cells, line, self._station))
         else:
-            self._write.events([*cells, *_ais_cells(line)])
+            self._write.events(_event_row(cells, line, self._station))
         self._counts.passages += 1
         if line.time and line.end_time:
             start_s, end_s = unix_s(line.time), unix_s(line.end_time)
@@ -150,6 +149,10 @@ class StationRows:
             self._write.hourly(row)
 
 
+def _event_row(first_cells: list[object], line: EventLine, station: str) -> list[object]:
+    return [*first_cells, *_ais_cells(line), _unit(line), station]
+
+
 def _unit(line: WindowLine | EventLine | LevelsLine) -> str:
     return line.unit or "dBFS"
 
@@ -166,7 +169,7 @@ def open_tables(
     marks, scores = ["boot_id", "simulated"], [f"score_{label}" for label in labels]
     headers = {
         "windows": ["file", *_WINDOW, *scores, *marks, "presence", "lost_s", "unit", "station"],
-        "events": ["file", *_EVENT, "end_file", *marks, "cut_short", *_PEAK, "unit", "station", *_AIS],
+        "events": ["file", *_EVENT, "end_file", *marks, "cut_short", *_PEAK, *_AIS, "unit", "station"],
         "summary": ["day", "label", "passages", "hours", "hours_listened", "station"],
         "hourly": [*hourly.COLUMNS],
         "levels": ["station", "time", "seconds", "broadband_db", *(f"band_{name}" for name in bands), "unit"],
@@ -175,5 +178,5 @@ def open_tables(
         writers = {name: stack.enter_context(csv_rows(folder / f"{name}.csv", one)) for name, one in headers.items()}
         tables = Tables(_Writers(**writers), labels, bands, waits_for_ais=waits_for_ais)
         yield tables
-        for cells, line in tables.events:
-            tables.write.events([*cells, *_ais_cells(line)])
+        for cells, line, station in tables.events:
+            tables.write.events(_event_row(cells, line, station))
