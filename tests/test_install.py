@@ -36,7 +36,9 @@ def test_the_wheel_runs_a_model_without_extras_and_the_main_job_with_them(model,
         return subprocess.run([program, *argv], cwd=tmp_path, capture_output=True, text=True)
 
     assert json.loads(run("stream", "--model", model, "--input", audio).stdout.splitlines()[0])["label"] == "tug"
-    assert run("analyze", audio, "--model", model, "--output", "out").returncode == 0
+    without_report = run("analyze", audio, "--model", model, "--output", "out")
+    assert without_report.returncode == 0
+    assert 'pip install ".[report]"' in without_report.stderr
     assert "built-in model" in run("analyze", audio, "--output", "first").stderr
     assert [row["label"] for row in read_csv(tmp_path / "first/windows.csv")] == ["vessel"] * 2
     assert 'pip install ".[train]"' in run("features", small_set).stderr
