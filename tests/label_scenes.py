@@ -42,7 +42,7 @@ def write_ais(path, transits, until_s, outage_s=(0, 0)):
     """A ship that is moored 900 m away shows that the receiver is working."""
     reports = [(s, _report(227_999_001, s, -900, 0, 0, "cargo", "MOORED")) for s in range(-1800, until_s + 1800, 60)]
     for ship in transits:
-        for after_s in range(-1230, 1231, 60):
+        for after_s in range(-1830, 1831, 60):
             time_s = ship.closest_s + after_s
             report = _report(ship.mmsi, time_s, ship.north_m, SPEED_M_S * after_s, 15.6, ship.kind, ship.name)
             reports.append((time_s, report))

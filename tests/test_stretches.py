@@ -45,6 +45,15 @@ def test_a_ship_whose_reports_stop_as_it_passes_leaves_no_background(tmp_path):
     assert not within(Period(START_S + 4500, START_S + 6300), [stretch.period for stretch in stretches])
 
 
+def test_a_ship_still_counts_for_ten_minutes_after_its_last_report(tmp_path):
+    log = write_ais(tmp_path / "ais.csv", [Transit(227_000_001, "tug", 3600)], UNTIL_S)
+    lines = log.read_text().splitlines(True)
+    log.write_text("".join(line for line in lines if not line.startswith("227000001,2023-06-01T11:")))
+    *_, tug, after = stretches_of(log)
+    assert (tug.mmsi, after.mmsi) == (227_000_001, None)
+    assert 600 <= after.period.start_s - (START_S + 3570) <= 660
+
+
 def test_periods_combine_as_sets_of_seconds_do():
     random = np.random.default_rng(0)
 

@@ -17,6 +17,7 @@ _FARTHEST_M = 50_000
 _STEP_S = 1.0
 _BLOCK_S = 3600
 _SILENT_STEPS = 60
+_LINGERS_S = 600
 # A receiver that has just come up has not yet heard every ship that is under way.
 _FIRST_REPORTS_S = 60
 _NO_VESSEL, _NEITHER = -1, -2
@@ -93,14 +94,20 @@ def _states(edges_s: Doubles, tracks: Tracks, ranges: Ranges) -> Integers:
 
 
 def _silent_ranges_m(edges_s: Doubles, tracks: Tracks) -> Doubles:
-    """For each step, how near a ship may be whose reports have stopped for a while."""
+    """For each step, how near a ship may be that is not reporting."""
     ranges_m = np.full(len(edges_s) - 1, np.inf)
-    if tracks.closest_while_silent(edges_s[0], edges_s[-1]):
-        for first in range(0, len(ranges_m), _SILENT_STEPS):
-            end = min(first + _SILENT_STEPS, len(ranges_m))
-            if ships := tracks.closest_while_silent(edges_s[first], edges_s[end]):
-                ranges_m[first:end] = ships[0].range_m
+    for first in range(0, len(ranges_m), _SILENT_STEPS):
+        end = min(first + _SILENT_STEPS, len(ranges_m))
+        ranges_m[first:end] = _silent_range_m(edges_s[first], edges_s[end], tracks)
     return ranges_m
+
+
+def _silent_range_m(start_s: float, end_s: float, tracks: Tracks) -> float:
+    """A ship does not vanish with its last report, or arrive with its first."""
+    lately = tracks.closest(start_s - _LINGERS_S, end_s + _LINGERS_S)
+    at_start, at_end = ({ship.mmsi for ship in tracks.closest(time_s, time_s)} for time_s in (start_s, end_s))
+    untracked = [ship for ship in lately if ship.mmsi not in at_start & at_end]
+    return min((ship.range_m for ship in [*untracked, *tracks.closest_while_silent(start_s, end_s)]), default=math.inf)
 
 
 def _add(stretches: list[Stretch], new: Stretch) -> None:
