@@ -128,8 +128,17 @@ def test_a_recorder_on_local_time_gets_its_shift_and_no_labels(site):
 @pytest.mark.parametrize("position", ["48,5", "48.5,-5"])
 def test_a_position_that_no_ship_comes_near_gives_no_labels(site, position):
     tug_and_sea(site)
-    assert "position" in refusal(*command(site, "--position", position))
+    assert "No ship in the AIS log ever comes" in refusal(*command(site, "--position", position))
     assert not (site / "labels.csv").exists()
+    assert not list(site.rglob("*.windows")), "it is refused before any audio is classified"
+
+
+def test_a_log_of_other_days_is_named_with_both_dates(site):
+    record_sea(site / "audio", 5 * DAY_S)
+    write_ais(site / "ais.csv", [TUG], HOUR_S)
+    message = refusal(*command(site, *POSITION))
+    assert "audio is from 2023-06-06" in message
+    assert "only from 2023-06-01" in message
 
 
 def test_what_is_missing_is_named(site):
@@ -149,6 +158,8 @@ def test_a_stations_own_position_and_channel_are_used_and_reach_training(site):
     stations = write_text(site / "stations.csv", "station,latitude,longitude,channel\npier,48,-5,2\n")
     uatr(*command(site, "--stations", stations))
     assert [span.channel for recording in recordings(site / "labels.csv") for span in recording.spans] == [2]
+    write_text(site / "labels.csv", (site / "labels.csv").read_text().replace(",2\n", ",left\n"))
+    assert "line 2: audio_channel is 'left'" in refusal("inspect", site / "labels.csv")
 
 
 def test_a_ships_name_stays_text(site):

@@ -1,7 +1,7 @@
 """From recordings and AIS to a manifest. None is written if their clocks or places disagree."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,7 +73,16 @@ def _label_archive(paths: list[Path], manifest: Path, options: Options, workers:
     # Twice the range, so that a ship's track is known before it comes within it.
     kept_within_m = max(WITHIN_M, 2 * ranges.alone_within_m, 2 * ranges.empty_within_m)
     traffic = read_ais(options.ais, sorted(positions), kept_within_m)
+    _check_positions(positions, traffic)
     return _label_sites(archive.sites(workers), traffic, ranges)
+
+
+def _check_positions(positions: Collection[tuple[float, float]], traffic: Traffic) -> None:
+    """Before hours of work on the audio, refuse a log that is far from every station."""
+    mismatches = check_stations([Listening(str(position), [], Tracks(traffic, position)) for position in positions])
+    if len(mismatches) == len(positions):
+        first = next(iter(mismatches.values()))
+        raise UatrError(f"No labels are written. {first.cause}", first.remedy)
 
 
 def _label_sites(sites: Sequence[Site], traffic: Traffic, ranges: Ranges) -> list[Labelled]:
