@@ -76,7 +76,7 @@ def write_buoy_log(folder, sending, heard, until_s):
         near = [ship for ship in sending if abs(time_s - ship.closest_s) < 1200]
         places = {ship: _place(ship.north_m, SPEED_M_S * (time_s - ship.closest_s)) for ship in near}
         reports = [[ship.mmsi, 0, *place, 15.6, False] for ship, place in places.items()]
-        ships = [{"mmsi": ship.mmsi, "name": ship.name, "type_code": TYPE_CODES[ship.kind]} for ship in near]
+        ships = [[ship.mmsi, ship.name, TYPE_CODES[ship.kind], None] for ship in near]
         times = {"start_s": 1800 + time_s, "time": iso_time(START_S + time_s)}
         lines.append({"type": "ais", **times, "position": [48, -5], "heard_s": [0], "reports": reports, "ships": ships})
     for number, ship in enumerate(heard, 1):

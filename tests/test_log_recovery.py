@@ -21,7 +21,7 @@ PAGE = 4096
 
 def exported(folder):
     output = folder.with_name(f"{folder.name}-tables")
-    uatr("log", folder, "--output", output)
+    uatr("log", folder, "--output", output, "--station", "buoy")
     return read_csv(output / "windows.csv"), read_csv(output / "events.csv")
 
 
