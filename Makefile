@@ -47,7 +47,7 @@ features: $(ready) ## Audio to TFRecords: DATA=PATH [RECIPE=edge|paper|FILE.toml
 	@$(python) pipelines/features.py $(run) $(call option,recipe,RECIPE) $(call option,channel,CHANNEL) $(workers) $(data)
 
 train: $(ready) ## Write model.keras [FROM=MODEL_TO_TRAIN_ON_FROM]
-	@$(python) pipelines/train.py $(run) $(call option,from,FROM)
+	@$(python) pipelines/train.py $(run) $(call option,from,FROM) $(workers)
 
 export-tflite: $(ready) ## Write model.tflite [PRECISION=int8|float16|float32] [ARGS=--edgetpu]
 	@$(python) export/export_tflite.py $(run) $(call option,precision,PRECISION) $(ARGS)

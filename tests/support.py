@@ -25,7 +25,7 @@ from uatr.simulation.demo import simulate
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 RUNNER = [sys.executable, str(ROOT / "edge" / "run_stream.py")]
-QUICK = "[training]\nepochs = 2\nrefit_epochs = 1\nmin_epoch_windows = 0\nbatch_size = 8\n"
+QUICK = "[training]\nepochs = 2\nrefit_epochs = 1\nmin_epoch_windows = 0\nbatch_size = 8\nfolds = 0\n"
 CLOSE_PASSAGES = "--merge-gap", 14  # for scenes whose vessels follow one another within a minute
 needs_real_audio = pytest.mark.skipif(not SHARED.is_dir(), reason="the real recordings are not beside this clone")
 

@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> None:
     opened = Run.open(arguments.run)
     with writing_run(opened.folder, FOLDING | TRAINING | STARTING | SCORES):
         cross_validate(opened, arguments.folds, options.workers(arguments))
-    train(opened, None)  # the report also describes the run's own model
+    train(opened, None, options.workers(arguments))  # the report also describes the run's own model
 
     from uatr.workflow.evaluate import evaluate
 

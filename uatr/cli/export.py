@@ -10,6 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--precision", choices=("int8", "float16", "float32"), default="int8")
     parser.add_argument("--final", action="store_true", help="export the model of `train --final`")
     parser.add_argument("--edgetpu", action="store_true", help="also compile for a Coral, with edgetpu_compiler")
+    parser.add_argument("--allow-worse", action="store_true", help="even if it scores below the model it started from")
 
 
 def run(arguments: Namespace) -> None:
@@ -19,4 +20,12 @@ def run(arguments: Namespace) -> None:
 
     opened = Run.open(arguments.run)
     with writing_run(opened.folder, within(FINAL, EXPORTING) if arguments.final else EXPORTING):
-        print(export(opened, arguments.precision, final=arguments.final, edge_tpu=arguments.edgetpu))
+        print(
+            export(
+                opened,
+                arguments.precision,
+                final=arguments.final,
+                edge_tpu=arguments.edgetpu,
+                allow_worse=arguments.allow_worse,
+            )
+        )

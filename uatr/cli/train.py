@@ -22,4 +22,4 @@ def run(arguments: Namespace) -> None:
     if arguments.final:
         print(train_final(opened, arguments.start, options.workers(arguments)))
     else:
-        print(train(opened, arguments.start))
+        print(train(opened, arguments.start, options.workers(arguments)))

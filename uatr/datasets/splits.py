@@ -73,6 +73,11 @@ def make_split(catalogue: Catalogue, settings: SplitSettings) -> Split:
     return split
 
 
+def most_folds(catalogue: Catalogue, settings: SplitSettings) -> int:
+    units = units_of(catalogue, settings.by)
+    return min(len(units), int(np.bincount(catalogue.classes(catalogue.windows(_pieces(units)))).max()))
+
+
 def make_folds(catalogue: Catalogue, settings: SplitSettings, count: int) -> list[Split]:
     """Splits whose test partitions cover everything once. Each validates within its own training partition."""
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
@@ -83,7 +88,7 @@ def make_folds(catalogue: Catalogue, settings: SplitSettings, count: int) -> lis
     windows = sorted((window, number) for number, unit in enumerate(units) for window in catalogue.windows(unit))
     classes = catalogue.classes(window for window, _ in windows)
     owners = np.array([number for _, number in windows])
-    most = min(len(units), np.bincount(classes).max())
+    most = most_folds(catalogue, settings)
     if not 2 <= count <= most:
         raise UatrError(f"This data cannot make {count} folds.", f"Ask for 2 to {most}, or add vessels.")
     if settings.by == "window":

@@ -9,7 +9,6 @@ from sklearn import metrics
 from sklearn.manifold import TSNE
 
 from uatr.base.arrays import Floats
-from uatr.base.labels import NO_SIGNAL
 from uatr.evaluation.metrics import reliability
 from uatr.evaluation.predictions import Predictions
 from uatr.survey.drawing import colour, draw_cochleagram, new_figure, short, svg_of
@@ -20,7 +19,7 @@ _HALF = 4.6, 3.6
 
 
 def confusion(found: Predictions) -> str:
-    names = [short(name) for name in [*found.labels, NO_SIGNAL]]
+    names = [short(name) for name in [*found.labels, "no class"]]
     rows = np.unique(found.truth)
     columns = np.union1d(np.arange(len(found.labels)), found.predicted)
     shares = 100 * metrics.confusion_matrix(found.truth, found.predicted, labels=columns, normalize="true")[rows]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn import metrics
 
 from uatr.evaluation.predictions import Predictions
+from uatr.runtime.passage_track import TYPED_ABOVE, tempered
 from uatr.training.calibrate import balanced_accuracy, mean_recall
 
 _RESAMPLES = 1_000
@@ -35,6 +36,7 @@ def scores(found: Predictions, no_vessel: Collection[str]) -> dict[str, Any]:
         "kappa": float(np.nan_to_num(kappa)),
         "macro_precision": float(precision.mean()),
         "macro_f1": float(f1.mean()),
+        "mean_confidence": float(found.confidence.mean()),
         "calibration_error": float(shares @ np.abs(confidences - accuracies)),
         "unknown_share": float(found.unknown[is_vessel[truth]].mean()) if is_vessel[truth].any() else None,
         "intervals": _intervals(found),
@@ -55,12 +57,36 @@ def scores(found: Predictions, no_vessel: Collection[str]) -> dict[str, Any]:
 
 
 def scores_at_both_levels(found: Predictions, no_vessel: Collection[str]) -> dict[str, Any]:
-    return {**scores(found, no_vessel), "per_recording": scores(found.per_recording(), no_vessel)}
+    return {
+        **scores(found, no_vessel),
+        "per_recording": scores(found.per_recording(), no_vessel),
+        "passage_labels": passage_labels(found, no_vessel),
+    }
+
+
+def passage_labels(found: Predictions, no_vessel: Collection[str]) -> dict[str, Any] | None:
+    """The types that passages get, with each recording of a vessel as one passage. None with under two types."""
+    types = np.flatnonzero(~np.isin(found.labels, list(no_vessel)))
+    passages = found.only(np.isin(found.truth, types))
+    if len(types) < 2 or not len(passages.recording):
+        return None
+    passages = passages.per_recording()
+    temperature = 1.0 if passages.passage_temperature is None else passages.passage_temperature[:, None]
+    pooled = tempered(tempered(passages.probabilities[:, types], 1.0), temperature)
+    is_right, is_typed = types[pooled.argmax(axis=1)] == passages.truth, pooled.max(axis=1) > TYPED_ABOVE
+    return {
+        "count": len(pooled),
+        "right": int(np.sum(is_typed & is_right)),
+        "wrong": int(np.sum(is_typed & ~is_right)),
+        "untyped": int(np.sum(~is_typed)),
+        "likeliest_accuracy": float(is_right.mean()),
+        "mean_confidence": float(pooled.max(axis=1).mean()),
+    }
 
 
 def reliability(found: Predictions) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
     """For each bin of confidence that is used: its share of the windows, its mean confidence and its accuracy."""
-    confidence = found.probabilities.max(axis=1)
+    confidence = found.confidence
     bins = np.minimum((confidence * _CONFIDENCE_BINS).astype(int), _CONFIDENCE_BINS - 1)
     _, members, counts = np.unique(bins, return_inverse=True, return_counts=True)
     right = found.predicted == found.truth

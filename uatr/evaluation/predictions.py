@@ -29,6 +29,9 @@ class Predictions:
     probabilities: Floats
     """[window, class]. All zero where the runner said `no_signal`."""
     unknown: NDArray[np.bool_]
+    given: NDArray[np.intp] | None = None
+    """The label that a user gets, as a place in `labels`. Any label that is not a class comes after the last."""
+    passage_temperature: NDArray[np.float64] | None = None
 
     @property
     def truth(self) -> NDArray[np.intp]:
@@ -37,8 +40,14 @@ class Predictions:
 
     @property
     def predicted(self) -> NDArray[np.intp]:
-        """The most likely class, whether or not the window is unknown. `no_signal` comes after the last class."""
-        return np.where(self.probabilities.any(axis=1), self.probabilities.argmax(axis=1), len(self.labels))
+        """The label given. For an old model's `unknown`, and for whole recordings, it is the most likely class."""
+        likeliest = np.where(self.probabilities.any(axis=1), self.probabilities.argmax(axis=1), len(self.labels))
+        return likeliest if self.given is None else np.where(self.unknown, likeliest, self.given)
+
+    @property
+    def confidence(self) -> Floats:
+        """The probability of `predicted`."""
+        return np.take_along_axis(np.pad(self.probabilities, ((0, 0), (0, 1))), self.predicted[:, None], axis=1)[:, 0]
 
     @property
     def units(self) -> NDArray[np.intp]:
@@ -57,13 +66,21 @@ class Predictions:
         np.add.at(sums, owner, self.probabilities)
         unknown = np.bincount(owner, self.unknown) > counts / 2
         means = (sums / counts[:, None]).astype(np.float32)
-        return dataclasses.replace(self.only(first), probabilities=means, unknown=unknown)
+        return dataclasses.replace(self.only(first), probabilities=means, unknown=unknown, given=None)
 
 
 def from_outputs(store: FeatureStore, windows: list[Piece], outputs: Tensors, decide: Decider) -> Predictions:
     decided = decide(outputs)
     is_unknown = decided.label == decide.names.index(UNKNOWN)
-    return Predictions(store.labels, store.recordings, *_places(store, windows), decided.scores, is_unknown)
+    return Predictions(
+        store.labels,
+        store.recordings,
+        *_places(store, windows),
+        decided.scores,
+        is_unknown,
+        given=np.minimum(decided.label, len(store.labels)),
+        passage_temperature=np.full(len(windows), decide.calibration.passage_temperature),
+    )
 
 
 def _places(store: FeatureStore, windows: list[Piece]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
@@ -75,6 +92,7 @@ def from_results(
     labels: Sequence[str], recordings: list[Recording], results: list[tuple[int, WindowResult]]
 ) -> Predictions:
     """From the runner's results, each with the number of its recording."""
+    places = {label: place for place, label in enumerate(labels)}
     return Predictions(
         list(labels),
         recordings,
@@ -82,6 +100,7 @@ def from_results(
         np.array([result.start_s for _, result in results]),
         np.array([[result.scores.get(label, 0) for label in labels] for _, result in results], np.float32),
         np.array([result.label == UNKNOWN for _, result in results]),
+        given=np.array([places.get(result.label, len(labels)) for _, result in results]),
     )
 
 

@@ -90,7 +90,7 @@ class Report:
 
 def worst_mistakes(found: Predictions) -> list[dict[str, Any]]:
     """The most confident wrong window of each recording, worst first."""
-    confidence, predicted = found.probabilities.max(axis=1), found.predicted
+    confidence, predicted = found.confidence, found.predicted
     wrong = np.flatnonzero((predicted != found.truth) & (confidence > 0))
     worst: dict[int, dict[str, Any]] = {}
     for row in wrong[np.argsort(-confidence[wrong], kind="stable")]:

@@ -20,6 +20,8 @@ class Calibration:
     unknown_above: tuple[float, ...] = ()
     """Only in models of release 0.2.0 and before, which have one more logit, for sounds that are not vessels.
     For each class, the log odds of that logit above which a window that is most like the class is `unknown`."""
+    passage_temperature: float = 1.0
+    """For the types' mean probabilities over a passage."""
 
 
 class Decisions(NamedTuple):
@@ -38,7 +40,7 @@ class Decider:
     """Presence says whether there is a vessel. The type logits only share out each of the two answers."""
 
     def __init__(self, labels: Sequence[str], no_vessel: Collection[str], calibration: Calibration) -> None:
-        self._calibration, self._classes = calibration, len(labels)
+        self.calibration, self._classes = calibration, len(labels)
         self._is_vessel = np.array([label not in no_vessel for label in labels])
         self.names = [*labels, BACKGROUND, VESSEL, UNKNOWN]
         """Every label that it can give: the classes, and names for answers that no class stands for."""
@@ -64,7 +66,7 @@ class Decider:
         """Each class's probability times a constant. None is quite zero, so any of them can be compared."""
         own = logits[:, : self._classes]
         return np.exp(
-            np.maximum((own - own.max(axis=1, keepdims=True)) / np.float32(self._calibration.temperature), -80)
+            np.maximum((own - own.max(axis=1, keepdims=True)) / np.float32(self.calibration.temperature), -80)
         )
 
     def _answer(self, weights: Floats, members: NDArray[np.bool_], probability: Floats, name: str) -> Decisions:
@@ -82,7 +84,7 @@ class Decider:
         weights = self._weights(logits)
         scores = weights / weights.sum(axis=1, keepdims=True)
         label, presence = scores.argmax(axis=1), np.minimum(scores[:, self._is_vessel].sum(axis=1), 1)
-        if thresholds := self._calibration.unknown_above:
+        if thresholds := self.calibration.unknown_above:
             log_odds = logits[:, -1] - np.logaddexp.reduce(logits[:, :-1], axis=1)
             is_unknown = log_odds > np.take(thresholds, label)
             label[is_unknown], presence[is_unknown] = self.names.index(UNKNOWN), 0

@@ -48,6 +48,7 @@ class EventTracker:
         """`pause_s` is how long a recorder on a duty cycle sleeps. A passage goes on across such a pause."""
         self._settings = settings or PassageSettings()
         self._types = [label for label in card.labels if label not in card.no_vessel]
+        self._temperature = card.calibration.passage_temperature
         self._hop_s, self._share_s = hop_s, min(hop_s, card.front_end.window_s)
         self._longest_break_s = max(_SHORTEST_BREAK_S, self._settings.merge_gap_s, 1.2 * (pause_s + hop_s))
         self._count = 0
@@ -108,7 +109,7 @@ class EventTracker:
 
     def open_passage(self) -> Passage | None:
         """As far as it has been heard."""
-        return summarise(_up_to_last_heard(self._moments), self._types) if self._is_open else None
+        return summarise(_up_to_last_heard(self._moments), self._types, self._temperature) if self._is_open else None
 
     def _weigh(self, window: WindowResult, weight_s: float) -> bool:
         """Add the window's evidence, and say whether a vessel is clearly heard in it."""
@@ -139,7 +140,7 @@ class EventTracker:
     def _open(self) -> Event:
         self._is_open = True
         self._count += 1
-        return Event(self._count, "open", summarise(self._moments, self._types))
+        return Event(self._count, "open", summarise(self._moments, self._types, self._temperature))
 
     def _split(self, dip_s: float) -> list[Event]:
         place = bisect.bisect(self._moments, dip_s, key=lambda moment: moment.start_s)
@@ -147,7 +148,7 @@ class EventTracker:
         self._swells.forget_dip()
         if not (any(moment.is_heard for moment in before) and after):
             return []
-        closed = Event(self._count, "close", summarise(_up_to_last_heard(before), self._types))
+        closed = Event(self._count, "close", summarise(_up_to_last_heard(before), self._types, self._temperature))
         first = next(place for place, moment in enumerate(after) if moment.presence >= self._settings.min_presence)
         self._moments = after[first:]
         return [closed, self._open()]

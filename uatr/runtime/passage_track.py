@@ -12,6 +12,8 @@ from uatr.base.labels import VESSEL
 _MOST_MOMENTS = 2_048
 _PEAK_SMOOTHING_S = 20.0
 _PEAK_CANDIDATES = 256
+TYPED_ABOVE = 0.5
+"""A passage is given a type that is more likely right than wrong."""
 
 
 class Moment(NamedTuple):
@@ -85,14 +87,14 @@ def _joined(first: Moment, second: Moment) -> Moment:
     )
 
 
-def summarise(moments: list[Moment], type_names: list[str]) -> Passage:
+def summarise(moments: list[Moment], type_names: list[str], temperature: float = 1.0) -> Passage:
     start_s, end_s, listened_s, presence, band_db, power, loudest = np.array([one[:7] for one in moments]).T
     # By presence too, so that a whale's call in the middle of a passage is not its loud part.
     strength = presence**2 * 10 ** ((band_db - band_db.max()) / 10) + 1e-12
     weights = listened_s * strength / (listened_s @ strength)
     mean_presence = float(weights @ presence)
-    pooled = weights @ np.array([one.types for one in moments])
-    has_type = len(pooled) > 0 and pooled.max() > 0.5
+    pooled = tempered(weights @ np.array([one.types for one in moments]), temperature)
+    has_type = len(pooled) > 0 and pooled.max() > TYPED_ABOVE
 
     middle_s = (start_s + end_s) / 2
     peak_s = _peak_s(middle_s, listened_s, strength)
@@ -110,6 +112,12 @@ def summarise(moments: list[Moment], type_names: list[str]) -> Passage:
         sel_db=_decibels(energy),
         listened_s=round(float(listened_s.sum()), 3),
     )
+
+
+def tempered(probabilities: np.ndarray, temperature: float | np.ndarray) -> np.ndarray:
+    """Probabilities along the last axis, made surer by a temperature under 1 and less sure by one over it."""
+    powers = np.asarray(probabilities, float) ** (1 / temperature)
+    return np.asarray(powers / np.maximum(powers.sum(axis=-1, keepdims=True), 1e-300))
 
 
 def _peak_s(middle_s: np.ndarray, listened_s: np.ndarray, strength: np.ndarray) -> float:

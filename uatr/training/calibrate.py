@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from uatr.base.arrays import Floats
 from uatr.runtime.decision import Calibration
@@ -38,3 +38,13 @@ def calibrate(logits: Floats, classes: NDArray[np.intp]) -> Calibration:
     """Temperature scaling (Guo et al., 2017)."""
     best = minimize_scalar(lambda x: balanced_loss(logits, classes, np.exp(x)) + _PRIOR * x**2, bounds=(-3, 3))
     return Calibration(float(np.exp(best.x)))
+
+
+def calibrate_types(logits: Floats, classes: NDArray[np.intp], recordings: NDArray[np.intp]) -> Calibration:
+    """For windows, and then for passages, of which each recording is one. All three have a row for each window."""
+    temperature = calibrate(logits, classes).temperature
+    _, firsts, owners = np.unique(recordings, return_index=True, return_inverse=True)
+    sums = np.zeros((len(firsts), logits.shape[1]), np.float32)
+    np.add.at(sums, owners, softmax(logits / temperature, axis=1))
+    passages = calibrate(np.log(np.maximum(sums, 1e-30)), classes[firsts])
+    return Calibration(temperature, passage_temperature=passages.temperature)

@@ -1,7 +1,7 @@
 """Training a network on one split.
 
-It first trains on the training side, keeps the epoch that does best on the validation side, and is calibrated
-there. A recipe may then train on with both sides, since every further vessel helps. The test side is never read.
+It first trains on the training side, and keeps the epoch that does best on the validation side.
+A recipe may then train on with both sides, since every further vessel helps. The test side is never read.
 """
 
 import hashlib
@@ -23,16 +23,18 @@ from uatr.runtime.network import TYPE
 from uatr.training.backend import keras, tf
 from uatr.training.calibrate import balanced_accuracy, balanced_loss, calibrate
 from uatr.training.checkpoint import Progress
-from uatr.training.networks import branch_by_branch, build_network
+from uatr.training.networks import branch_by_branch
+from uatr.training.normalisation import Statistics
 from uatr.training.presence import with_presence
 from uatr.training.record import Epoch, ModelRecord
 from uatr.training.sampler import Sampler, batches
 from uatr.training.settings import Recipe
 from uatr.training.trained import Scorer, Trained
-from uatr.training.transfer import transfer
+from uatr.training.transfer import starting_network
 
 log = logging.getLogger(__name__)
 _VALIDATION_WINDOWS = 4_000
+_STATISTICS_WINDOWS = 320
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,7 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
     if verbose and devices.num_replicas_in_sync > 1:
         log.info("Training on %d devices.", devices.num_replicas_in_sync)
     with devices.scope():
-        network = build_network(recipe.network, samplers[0].shapes, samplers[0].outputs)
-        if job.start:
-            transfer(job.start, network, store.labels)
+        network = starting_network(recipe, samplers[0].shapes, store.labels, job.start)
         trainer = compiled_trainer(network, recipe, steps)
 
     earlier = job.start.record if job.start else None
@@ -77,9 +77,8 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
         log.info("Resuming after epoch %d.", done)
     # In a log, the line for each epoch is progress enough.
     with progress_bar("training", epochs * steps, initial=done * steps, disable=None if verbose else True) as bar:
-        callback = _EpochCallback(
-            job, network, [*trainer.variables, *trainer.optimizer.variables], progress, bar, verbose
-        )
+        variables = [*trainer.variables, *trainer.optimizer.variables]
+        callback = _EpochCallback(job, network, samplers, variables, progress, bar, verbose)
         if done < epochs:
             data = batches(samplers, done * steps, settings.epochs * steps)
             trainer.fit(
@@ -139,16 +138,24 @@ class _Schedule(keras.optimizers.schedules.LearningRateSchedule):
 
 
 class _EpochCallback(keras.callbacks.Callback):
-    """After each epoch: validates, remembers the best, and writes the checkpoint."""
+    """After each epoch: measures the normalisation, validates, remembers the best, and writes the checkpoint."""
 
     def __init__(
-        self, job: Job, network: Any, variables: list[Any], progress: Progress, bar: Any, verbose: bool
+        self,
+        job: Job,
+        network: Any,
+        samplers: list[Sampler],
+        variables: list[Any],
+        progress: Progress,
+        bar: Any,
+        verbose: bool,
     ) -> None:
         super().__init__()
         self._job, self._network, self._variables = job, network, variables
         self._progress, self._bar, self._verbose = progress, bar, verbose
         self._windows = evenly(job.store.windows(job.split.validation), _VALIDATION_WINDOWS)
         self._score = Scorer(network, job.recipe.front_end)
+        self._samplers, self._statistics = samplers, Statistics(network)
         for variable, value in zip(variables, progress.latest, strict=False):
             variable.assign(value)
 
@@ -159,6 +166,9 @@ class _EpochCallback(keras.callbacks.Callback):
         progress, settings = self._progress, self._job.recipe.training
         if not math.isfinite(logs["loss"]):
             raise UatrError("Training has diverged.", "Lower learning_rate in the recipe.")
+        sampler = self._samplers[0] if epoch < settings.epochs else self._samplers[1]
+        numbers = range(math.ceil(_STATISTICS_WINDOWS / settings.batch_size))
+        self._statistics.measure(sampler.batch(number).inputs for number in numbers)
         result = Epoch(float(logs["loss"]))
         if self._job.from_folds:
             if epoch + 1 == self._job.from_folds[0]:

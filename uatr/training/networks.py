@@ -21,11 +21,19 @@ def build_network(settings: NetworkSettings, shapes: Mapping[str, tuple[int, ...
     inputs = {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
     branches = {"cochleagram": _paper if settings.kind == "paper" else _cochleagram, **_SIDE_BRANCHES}
     ends = [branches.get(name, _dense)(tensor, settings.width) for name, tensor in inputs.items()]
-    if settings.kind == "edge":
-        ends = [layers.Dropout(_DROPOUT)(layers.Flatten()(end)) for end in ends]
-    embedding = layers.Concatenate(name="embedding")([layers.Flatten()(end) for end in ends])
+    ends = [layers.Flatten()(end) for end in ends]
+    return with_classes(inputs, embedding_of(ends, dropout=settings.kind != "paper"), classes, settings.kind)
+
+
+def embedding_of(branch_ends: list[Tensor], *, dropout: bool) -> Tensor:
+    if dropout:
+        branch_ends = [layers.Dropout(_DROPOUT, name=f"branch_{place}")(end) for place, end in enumerate(branch_ends)]
+    return layers.Concatenate(name="embedding")(branch_ends)
+
+
+def with_classes(inputs: Mapping[str, Tensor], embedding: Tensor, classes: int, name: str) -> keras.Model:
     outputs = {TYPE: layers.Dense(classes, name="logits")(embedding), EMBEDDING: embedding}
-    return keras.Model(inputs, outputs, name=settings.kind)
+    return keras.Model(inputs, outputs, name=name)
 
 
 def with_named_outputs(network: keras.Model) -> keras.Model:

@@ -10,6 +10,7 @@ from typing import Any
 from uatr.base.errors import UatrError
 from uatr.base.settings import from_table
 from uatr.base.storage import parse_json
+from uatr.base.text import percent
 from uatr.runtime.decision import Calibration, Decider
 from uatr.training.settings import Recipe, RecipeTable, stored_recipe
 
@@ -18,6 +19,10 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 KERAS = "model.keras"
 MEMBER = "uatr.json"
+KEEP_THE_OLD = (
+    "Keep the model that it started from, or give `make features` that model's data as well as the new. "
+    "To export this one even so, add ARGS=--allow-worse, or --allow-worse to `uatr export`."
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,25 @@ class Epoch:
     validation_loss: float | None = None
     """None once the validation partition is being trained on."""
     validation_balanced_accuracy: float | None = None
+
+
+@dataclass(frozen=True)
+class AgainstStart:
+    """Balanced accuracies on the same windows, which neither model learnt from."""
+
+    start: float
+    trained: float
+    windows: int
+
+    @property
+    def is_worse(self) -> bool:
+        return self.trained < self.start
+
+    def __str__(self) -> str:
+        return (
+            f"On the same {self.windows:,} held-out windows, the model that it started from scores "
+            f"{percent(self.start)} and this one {percent(self.trained)}."
+        )
 
 
 @dataclass(frozen=True)
@@ -45,6 +69,8 @@ class ModelRecord:
     """Whether this model, or one that it was trained on from, learnt from simulated vessels."""
     heard: tuple[str, ...]
     """Digests of the vessels and the audio that it learnt from, so that a later test can tell if it leaks."""
+    against_start: AgainstStart | None = None
+    """For a model that was trained on from another."""
 
     @property
     def decider(self) -> Decider:
@@ -90,7 +116,9 @@ def check_compatible(old: ModelRecord, recipe: Recipe, labels: list[str]) -> Non
     for section in ("front_end", "network"):
         wanted = dataclasses.asdict(getattr(old.recipe, section))
         found = dataclasses.asdict(getattr(recipe, section))
-        if differing := [f"{key} = {value!r}" for key, value in wanted.items() if found[key] != value]:
+        if differing := [
+            f"{key} = {value!r}" for key, value in wanted.items() if key != "start" and found[key] != value
+        ]:
             raise UatrError(
                 f"The model to start from has another [{section}] than this run.",
                 f"Make this run's features with a recipe that has {', '.join(differing)}.",

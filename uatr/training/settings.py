@@ -19,6 +19,7 @@ RETIRED_KEYS: frozenset[str] = frozenset({"training.unknown", "training.unknown_
 class NetworkSettings:
     kind: Literal["edge", "paper"]
     width: float
+    start: Literal["built-in", "nothing"] = "nothing"
 
     def __post_init__(self) -> None:
         require_range(self, width=(0.1, 4))
@@ -36,11 +37,12 @@ class TrainingSettings:
     label_smoothing: float
     min_sample_rate_hz: int
     seed: int
+    folds: int = 0
 
     def __post_init__(self) -> None:
         require_range(self, epochs=(1, 10_000), refit_epochs=(0, 10_000), min_epoch_windows=(0, 1e9))
         require_range(self, batch_size=(2, 4096), learning_rate=(1e-8, 1), weight_decay=(0, 1))
-        require_range(self, label_smoothing=(0, 0.5))
+        require_range(self, label_smoothing=(0, 0.5), folds=(0, 100))
         require_range(self, min_sample_rate_hz=(200, 192_000), seed=(0, 2**31 - 1))
 
 

@@ -8,11 +8,12 @@ from uatr.base.commands import stages
 from uatr.base.errors import UatrError
 from uatr.base.progress import progress_bar
 from uatr.base.timing import median_s
-from uatr.datasets.checks import ENOUGH_VESSELS, summarise
+from uatr.datasets.checks import ENOUGH_VESSELS
 from uatr.datasets.protocol import EvaluationProtocol
 from uatr.datasets.splits import Split
 from uatr.evaluation import figures, robustness
 from uatr.evaluation.passages import PassageCounts, count_passages
+from uatr.evaluation.plain_words import in_plain_words
 from uatr.evaluation.predictions import from_outputs
 from uatr.evaluation.report import Report, Result
 from uatr.evaluation.waveforms import has_audio, through_runner
@@ -27,6 +28,7 @@ from uatr.training.trained import Trained
 from uatr.workflow.folds import Fold, finished_folds, pooled_predictions
 from uatr.workflow.run import Run
 from uatr.workflow.run_files import KERAS, TFLITE
+from uatr.workflow.verdict import cross_validated, has_few_vessels
 
 log = logging.getLogger(__name__)
 _TIMED_BATCH = 32
@@ -54,6 +56,9 @@ def evaluate(run: Run) -> Report:
     else:
         report.notes.append("The audio is no longer where it was, so the tests that need it are left out.")
     _add_folds(report, run)
+    report.findings += in_plain_words(report.results[0].found, report.results[0].scores, no_vessel)
+    if trained.record.against_start:
+        report.findings.append(str(trained.record.against_start))
     report.write(run.folder, main)
     return report
 
@@ -137,15 +142,9 @@ def _add_exported(report: Report, run: Run, trained: Trained, main: Result) -> N
 
 
 def _add_folds(report: Report, run: Run) -> None:
-    few = min(one.groups for one in summarise(run.store.scanned()).values()) < ENOUGH_VESSELS
+    few = has_few_vessels(run)
     if folds := finished_folds(run):
-        protocol = run.protocol([fold.split for fold in folds])
-        result = Result(
-            f"Cross-validation, {len(folds)} folds pooled",
-            protocol,
-            pooled_predictions(folds),
-            run.recipe.data.no_vessel,
-        )
+        result = cross_validated(run, folds)
         report.results.insert(0 if few else len(report.results), result)
         report.extras["cross_validation"] = {"folds": len(folds), **result.as_json()}
     elif few and run.recipe.split.by != "given":

@@ -7,14 +7,18 @@ from uatr.base.commands import runner
 from uatr.base.errors import UatrError
 from uatr.base.storage import replacing
 from uatr.runtime.classifier import Classifier
+from uatr.training.record import KEEP_THE_OLD, read_record
 from uatr.workflow.run import Run
 from uatr.workflow.run_files import TFLITE
 
 log = logging.getLogger(__name__)
 
 
-def export(run: Run, precision: str, *, final: bool = False, edge_tpu: bool = False) -> str:
+def export(run: Run, precision: str, *, final: bool = False, edge_tpu: bool = False, allow_worse: bool = False) -> str:
     source = run.trained(final=final)
+    comparison = read_record(source).against_start
+    if comparison and comparison.is_worse and not allow_worse:
+        raise UatrError(f"Training made the model worse. {comparison}", KEEP_THE_OLD)
     if (kind := run.recipe.front_end.kind) != "gammatone":
         raise UatrError(
             f"The {kind} front end is for comparison, and does not run on a board.", 'Use kind = "gammatone".'

@@ -2,18 +2,24 @@
 
 import logging
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
+
+import numpy as np
 
 from uatr.base.progress import progress_bar
 from uatr.base.storage import DIGEST, fingerprint, remove_scratch
 from uatr.base.workers import Workers
-from uatr.datasets.splits import Split, make_folds
+from uatr.datasets.catalogue import Piece
+from uatr.datasets.splits import Split, make_folds, most_folds
 from uatr.evaluation.predictions import Predictions, from_outputs, pooled
 from uatr.features.store import FeatureStore
 from uatr.runtime.decision import Calibration, Decider
-from uatr.runtime.network import EMBEDDING, TYPE
+from uatr.runtime.network import EMBEDDING, PRESENCE, TYPE
+from uatr.training.calibrate import calibrate_types
 from uatr.training.settings import Recipe
 from uatr.workflow.fold_files import FOLDS, RESULT, FoldResult, StoredFolds, remember_count, remembered_count
 from uatr.workflow.run import Run
@@ -41,9 +47,9 @@ class Fold:
     def result(self) -> FoldResult:
         return FoldResult.read(self.folder)
 
-    def predictions(self) -> Predictions:
+    def predictions(self, calibration: Calibration | None = None) -> Predictions:
         result = self.result()
-        decider = Decider(self.store.labels, self.recipe.data.no_vessel, result.calibration)
+        decider = Decider(self.store.labels, self.recipe.data.no_vessel, calibration or result.calibration)
         return from_outputs(self.store, self.store.windows(self.split.test), result.outputs, decider)
 
 
@@ -90,9 +96,17 @@ def folds_of(run: Run, count: int) -> list[Fold]:
     ]
 
 
+def usual_count(run: Run) -> int:
+    """The recipe's number of folds, or as many as the data allows. 0 if there are to be none."""
+    if not run.recipe.training.folds or run.recipe.split.by == "given":
+        return 0
+    count = min(run.recipe.training.folds, most_folds(run.store, run.recipe.split))
+    return count if count >= 2 else 0
+
+
 def cross_validate(run: Run, count: int | None, workers: Workers) -> list[Fold]:
-    """By default with as many folds as last time, or five."""
-    count = count or remembered_count(run.folder) or 5
+    """By default with as many folds as last time, or the recipe's number, or five."""
+    count = count or remembered_count(run.folder) or usual_count(run) or 5
     folds = folds_of(run, count)
     remember_count(run.folder, count)
     run_folds(folds, workers)
@@ -125,5 +139,30 @@ def _stamp(run: Run, count: int) -> str:
     return stored.stamp_for(run.recipe, lambda table: fingerprint(run.stamp_of(table), start, count))
 
 
+def calibration_from(folds: list[Fold], leave_out: Collection[Piece] = ()) -> Calibration | None:
+    """From what the folds said of vessels that they had not heard. None if that is too little."""
+    store, no_vessel = folds[0].store, folds[0].recipe.data.no_vessel
+    results, left_out = [fold.result() for fold in folds], set(store.windows(list(leave_out)))
+    # A network with presence of its own uses the logits only to choose among the types.
+    has_presence = PRESENCE in results[0].outputs
+    chosen = [place for place, label in enumerate(store.labels) if not (has_presence and label in no_vessel)]
+    windows, logits = [], []
+    for fold, result in zip(folds, results, strict=True):
+        tested = store.windows(fold.split.test)
+        learnt = np.intersect1d(store.classes(fold.split.train), chosen)
+        rows = np.isin(store.classes(tested), learnt) & [window not in left_out for window in tested]
+        windows += compress(tested, rows)
+        logits.append(result.outputs[TYPE][rows][:, chosen])
+    classes = np.searchsorted(chosen, store.classes(windows))
+    if len(set(classes)) < 2:
+        return None
+    return calibrate_types(np.concatenate(logits), classes, np.array([window.recording for window in windows]))
+
+
 def pooled_predictions(folds: list[Fold]) -> Predictions:
-    return pooled([fold.predictions() for fold in folds])
+    """Each fold is calibrated on the others, so its confidence is tested on vessels that did not set it."""
+    parts = []
+    for fold in folds:
+        is_calibrated_by_folds = fold.recipe.training.folds > 0 and not fold.is_control
+        parts.append(fold.predictions(calibration_from(folds, fold.split.test) if is_calibrated_by_folds else None))
+    return pooled(parts)

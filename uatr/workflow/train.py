@@ -6,16 +6,14 @@ import shutil
 import statistics
 from pathlib import Path
 
-import numpy as np
-
 from uatr.base.commands import stages
 from uatr.base.errors import UatrError
 from uatr.base.storage import replacing
 from uatr.base.workers import Workers
 from uatr.datasets.splits import Split
 from uatr.runtime.decision import Calibration
-from uatr.runtime.network import TYPE
-from uatr.training.record import check_compatible, read_record
+from uatr.training.record import KEEP_THE_OLD, check_compatible, read_record
+from uatr.workflow.folds import Fold, calibration_from, cross_validate, usual_count
 from uatr.workflow.run import Run
 from uatr.workflow.run_files import (
     CHECKPOINT,
@@ -33,27 +31,29 @@ from uatr.workflow.run_files import (
 log = logging.getLogger(__name__)
 
 
-def train(run: Run, start: Path | None) -> str:
-    with writing_run(run.folder, TRAINING | STARTING):
+def train(run: Run, start: Path | None, workers: Workers) -> str:
+    with writing_run(run.folder, TRAINING | STARTING | FOLDING):
         _start_from(run, start)
-        done = _fit(run, run.split, run.folder, None)
-    return f"{done} Next: {stages('export-tflite evaluate', run.folder)}"
+        path = run.folder / KERAS
+        if run.current_record(path):
+            said = f"{path} is up to date."
+        else:
+            folds = cross_validate(run, None, workers) if usual_count(run) else []
+            said = _fit(run, run.split, run.folder, folds)
+    return f"{said}\nNext: {stages('export-tflite evaluate', run.folder)}"
 
 
 def train_final(run: Run, start: Path | None, workers: Workers) -> str:
-    """Fit on everything. With nothing left to validate on, the folds give the epoch, temperature and threshold."""
-    from uatr.training.calibrate import calibrate
-    from uatr.workflow.folds import cross_validate
-
+    """Fit on everything. With nothing left to validate on, the folds give the epoch."""
     with writing_run(run.folder, within(FINAL, TRAINING) | STARTING | FOLDING):
         _start_from(run, start)
-        folds = cross_validate(run, None, workers)
-        results = [fold.result() for fold in folds]
-        classes = run.store.classes(window for fold in folds for window in run.store.windows(fold.split.test))
-        logits = np.concatenate([one.outputs[TYPE] for one in results])
-        calibration = calibrate(logits[:, : len(run.store.labels)], classes)
-        from_folds = statistics.median_high(one.best_epoch for one in results), calibration
-        return _fit(run, Split(run.store.whole(), [], []), run.model_folder(final=True), from_folds)
+        folds, folder = cross_validate(run, None, workers), run.model_folder(final=True)
+        best_epoch = statistics.median_high(fold.result().best_epoch for fold in folds)
+        from_folds = best_epoch, calibration_from(folds) or Calibration()
+        record = run.current_record(folder / KERAS)
+        if record and from_folds == (record.best_epoch, record.calibration):
+            return f"{folder / KERAS} is up to date."
+        return _fit(run, Split(run.store.whole(), [], []), folder, folds, from_folds)
 
 
 def _start_from(run: Run, start: Path | None) -> None:
@@ -70,15 +70,16 @@ def _start_from(run: Run, start: Path | None) -> None:
         check_compatible(record, run.recipe, run.store.labels)
 
 
-def _fit(run: Run, split: Split, folder: Path, from_folds: tuple[int, Calibration] | None) -> str:
+def _fit(
+    run: Run, split: Split, folder: Path, folds: list[Fold], from_folds: tuple[int, Calibration] | None = None
+) -> str:
     path = folder / KERAS
-    if (record := run.current_record(path)) and from_folds in (None, (record.best_epoch, record.calibration)):
-        return f"{path} is up to date."
     log.info("Training on %d windows.", len(run.store.windows(split.train)))
 
     from uatr.training.fit import Job, fit
     from uatr.training.presence import takes_built_in_presence
     from uatr.training.trained import Trained
+    from uatr.workflow import verdict
 
     if run.recipe.network.kind == "edge" and not takes_built_in_presence(run.recipe):
         log.warning(
@@ -86,14 +87,22 @@ def _fit(run: Run, split: Split, folder: Path, from_folds: tuple[int, Calibratio
             "alone, and may not hold at another site."
         )
 
-    job = Job(run.store, split, run.recipe, run.stamp, folder / CHECKPOINT, run.simulated, from_folds=from_folds)
-    trained = fit(
-        dataclasses.replace(job, start=Trained.load(run.folder / START)) if run.start() else job, verbose=True
-    )
+    start = Trained.load(run.folder / START) if run.start() else None
+    job = Job(run.store, split, run.recipe, run.stamp, folder / CHECKPOINT, run.simulated, start, from_folds)
+    trained = fit(job, verbose=True)
+    if folds and (calibration := calibration_from(folds, leave_out=split.test)):
+        trained.record = dataclasses.replace(trained.record, calibration=calibration)
+    findings = ["Nothing was held out, so nothing is known of how it does on other vessels."]
+    if tested := verdict.held_out(run, trained, folds):
+        result, windows = tested
+        findings = verdict.sentences(run, result)
+        if start and (comparison := verdict.against_start(run, start, result.found, windows)):
+            trained.record = dataclasses.replace(trained.record, against_start=comparison)
+            findings.append(f"{comparison} {KEEP_THE_OLD if comparison.is_worse else ''}".strip())
     trained.save(path)
     job.checkpoint.unlink()
     run.forget_outdated_scores()
     if (folder / TFLITE).exists():
         log.warning("%s still holds the earlier model, until you export again.", folder / TFLITE)
     mark = " (simulated)" if trained.record.simulated else ""
-    return f"Wrote {path}{mark}, with {trained.network.count_params():,} parameters."
+    return "\n".join([f"Wrote {path}{mark}, with {trained.network.count_params():,} parameters.", *findings])
