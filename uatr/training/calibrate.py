@@ -42,9 +42,26 @@ def calibrate(logits: Floats, classes: NDArray[np.intp]) -> Calibration:
 
 def calibrate_types(logits: Floats, classes: NDArray[np.intp], recordings: NDArray[np.intp]) -> Calibration:
     """For windows, and then for passages, of which each recording is one. All three have a row for each window."""
-    temperature = calibrate(logits, classes).temperature
     _, firsts, owners = np.unique(recordings, return_index=True, return_inverse=True)
+    temperature = _matching_temperature(logits, classes, trials=len(firsts))
     sums = np.zeros((len(firsts), logits.shape[1]), np.float32)
     np.add.at(sums, owners, softmax(logits / temperature, axis=1))
-    passages = calibrate(np.log(np.maximum(sums, 1e-30)), classes[firsts])
-    return Calibration(temperature, passage_temperature=passages.temperature)
+    pooled_logits = np.log(np.maximum(sums, 1e-30))
+    return Calibration(
+        temperature, passage_temperature=_matching_temperature(pooled_logits, classes[firsts], trials=len(firsts))
+    )
+
+
+def _matching_temperature(logits: Floats, classes: NDArray[np.intp], trials: int) -> float:
+    """The one at which mean confidence equals accuracy, of which there were `trials` independent tests.
+
+    The least cross-entropy is ruled by the odd vessel that is wholly mistaken, and leaves the rest underconfident.
+    """
+    weights = balanced_weights(classes)
+    right = trials * float(weights @ (logits.argmax(axis=1) == classes))
+    accuracy = (right + 1) / (trials + 2)  # Laplace's rule, so that a few lucky trials promise no certainty
+
+    def mismatch(log_temperature: float) -> float:
+        return float(weights @ softmax(logits / np.exp(log_temperature), axis=1).max(axis=1) - accuracy) ** 2
+
+    return float(np.exp(minimize_scalar(mismatch, bounds=(-1.5, 3)).x))
