@@ -19,12 +19,12 @@ def _step_times(name: str, count: int) -> tuple[float, float]:
     """On `count` cores: a step as training takes it, and one on a batch that is ready."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])  # before TensorFlow starts its threads
     from uatr.training.fit import compiled_trainer
-    from uatr.training.networks import build_network
     from uatr.training.sampler import Sampler, batches
+    from uatr.training.transfer import starting_network
 
     run, recipe = Run.open(DEMO_RUN), recipe_from({"base": name})
     sampler = Sampler(run.store, run.split.train, recipe)
-    trainer = compiled_trainer(build_network(recipe.network, sampler.shapes, sampler.outputs), recipe, 100)
+    trainer = compiled_trainer(starting_network(recipe, sampler.shapes, run.store.labels, None), recipe, 100)
     real = batches([sampler], 0, 1 << 30)
 
     def step_s(data: Any) -> float:

@@ -132,7 +132,7 @@ def test_what_the_front_end_computes_does_not_change_without_a_new_version():
 
 
 def test_an_input_and_an_output_are_each_added_in_one_place(quick_run, monkeypatch):
-    from uatr.training import fit, networks
+    from uatr.training import networks, transfer
 
     def loudness(envelope, settings):
         return {"loudness": inputs.compress(envelope, settings.alpha).mean(axis=-1)[..., ::10]}
@@ -144,7 +144,7 @@ def test_an_input_and_an_output_are_each_added_in_one_place(quick_run, monkeypat
 
     added = NetworkInput("loudness", "envelope", 1, lambda settings: True, loudness, ("speed",))
     monkeypatch.setattr(inputs, "INPUTS", [*INPUTS, added])
-    monkeypatch.setattr(fit, "build_network", with_an_output)
+    monkeypatch.setattr(transfer, "build_network", with_an_output)
     uatr("train", "--run", quick_run)
     uatr("export", "--run", quick_run, "--precision", "float32")
     classifier = Classifier(quick_run / "model.tflite")

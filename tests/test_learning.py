@@ -20,7 +20,7 @@ training = { epochs = 25, batch_size = 8, learning_rate = 0.003 }
 # The score shows that a branch works. It says nothing of accuracy on other vessels.
 BRIEF_EDGE = """
 split = { by = "recording", test = 0.3, seed = 0 }
-training = { epochs = 5, refit_epochs = 0, seed = 0 }
+training = { epochs = 5, refit_epochs = 0, folds = 0, seed = 0 }
 """
 
 

@@ -46,16 +46,16 @@ def test_calibration_undoes_overconfidence():
     assert calibrate((2 * honest).astype(np.float32), classes).temperature == pytest.approx(2, rel=0.4)
 
 
-def test_a_killed_training_resumes_to_the_same_weights_and_never_reads_the_test_side(quick_run, tmp_path):
+def test_a_killed_training_resumes_to_the_same_weights_and_never_learns_from_the_test_side(quick_run, tmp_path):
     write_text(tmp_path / "recipe.toml", QUICK.replace("epochs = 2", "epochs = 6"))
     twin = shutil.copytree(quick_run, tmp_path / "twin")
     process = subprocess.Popen([sys.executable, "-m", "uatr", "train", "--run", quick_run])
     run = Run.open(twin)
-    for piece in run.split.test:  # NaN, which would spread to every weight
+    for piece in run.split.test:  # huge values, which would change every weight
         stored = run.store.stored[piece.recording]
         with (twin / "features" / stored.shard).open("r+b") as file:
             file.seek(stored.extent[0])
-            file.write(b"\xff" * (stored.extent[1] - stored.extent[0]))
+            file.write(b"\x47" * (stored.extent[1] - stored.extent[0]))
     wait_until((quick_run / "checkpoint.npz").exists, 200)
     process.kill()
     process.wait()
@@ -172,3 +172,19 @@ raise SystemExit(main(["train", "--run", {str(quick_run)!r}]))
     assert "Training on 2 devices" in done.stderr
     history = read_record(quick_run / "model.keras").history
     assert history[-1].loss < history[0].loss
+
+
+def test_a_trained_networks_normalisation_is_that_of_its_final_weights(quick_run, tmp_path):
+    # Two epochs are a few steps here, after which a running mean would still be near where it began.
+    text = 'base = "paper"\n[network]\nwidth = 0.125\n[training]\nepochs = 2\nbatch_size = 8\nlearning_rate = 0.01'
+    uatr("features", "--run", quick_run, "--recipe", write_text(tmp_path / "paper.toml", text), "--jobs", 1)
+    uatr("train", "--run", quick_run)
+    run, network = Run.open(quick_run), Trained.load(quick_run / "model.keras").network
+    sampler = Sampler(run.store, run.split.train, run.recipe)
+    windows = np.concatenate([sampler.batch(number).inputs["cochleagram"] for number in range(1000, 1012)])
+    layers = [layer for layer in network.layers if isinstance(layer, tf.keras.layers.BatchNormalization)]
+    seen = tf.keras.Model(network.input, [layer.input for layer in layers])({"cochleagram": windows})
+    for layer, values in zip(layers, seen, strict=True):
+        mean, deviation = np.mean(values, axis=(0, 1, 2)), np.std(values, axis=(0, 1, 2))
+        assert np.median(np.abs(layer.moving_mean - mean) / deviation) < 0.15
+        assert np.median(np.sqrt(layer.moving_variance) / deviation) == pytest.approx(1, abs=0.15)

@@ -17,13 +17,14 @@ def starting_network(
     if earlier:
         return _from_earlier(earlier, labels)
     if recipe.network.start == "built-in" and recipe.network.width == 1 and takes_built_in_presence(recipe):
-        return _from_built_in(len(labels))
+        built_in = keras.saving.load_model(BUILT_IN_FOLDER / KERAS, compile=False)
+        if built_in.input.keys() == shapes.keys():
+            return _from_built_in(built_in, len(labels))
     return build_network(recipe.network, shapes, len(labels))
 
 
-def _from_built_in(classes: int) -> keras.Model:
-    """Its branches, up to where they are joined. What follows there has learnt to forget which vessel it is."""
-    built_in = keras.saving.load_model(BUILT_IN_FOLDER / KERAS, compile=False)
+def _from_built_in(built_in: keras.Model, classes: int) -> keras.Model:
+    """Its branches, up to where they are joined. Each is then trained to be right alone."""
     joined = next(layer for layer in built_in.layers if isinstance(layer, keras.layers.Concatenate))
     return with_classes(built_in.input, embedding_of(list(joined.input), dropout=True), classes, "edge")
 
