@@ -132,19 +132,19 @@ def test_what_the_front_end_computes_does_not_change_without_a_new_version():
 
 
 def test_an_input_and_an_output_are_each_added_in_one_place(quick_run, monkeypatch):
-    from uatr.training import networks, transfer
+    from uatr.training import fit, networks, transfer
 
     def loudness(envelope, settings):
         return {"loudness": inputs.compress(envelope, settings.alpha).mean(axis=-1)[..., ::10]}
 
     def with_an_output(*arguments):
-        network = networks.build_network(*arguments)
+        network = transfer.starting_network(*arguments)
         echo = networks.layers.ReLU()(network.input["loudness"])
         return networks.keras.Model(network.input, {**network.output, "echo": echo})
 
     added = NetworkInput("loudness", "envelope", 1, lambda settings: True, loudness, ("speed",))
     monkeypatch.setattr(inputs, "INPUTS", [*INPUTS, added])
-    monkeypatch.setattr(transfer, "build_network", with_an_output)
+    monkeypatch.setattr(fit, "starting_network", with_an_output)
     uatr("train", "--run", quick_run)
     uatr("export", "--run", quick_run, "--precision", "float32")
     classifier = Classifier(quick_run / "model.tflite")

@@ -30,7 +30,7 @@ _BASELINE_SETTINGS = {
     "modulation": None,
 }
 # These act on windows that are read from the store, so they do not change what it holds.
-_WINDOW_SETTINGS = ("window_s", "alpha", "texture", "modulation")
+_WINDOW_SETTINGS = ("window_s", "alpha", "texture", "modulation", "spectrum")
 BASELINE_STREAM_VERSIONS = {"envelope": 2, "spectrum": 1}
 """Of features that were stored without their versions. A stream that is added later starts at 1."""
 

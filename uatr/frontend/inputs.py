@@ -81,11 +81,21 @@ def modulation_spectrum(envelope: Floats) -> Floats:
 
 def line_prominence(power: Floats) -> Floats:
     """How far each narrow bin stands above its neighbourhood: [block, bin] → [bin, 1], in bels."""
-    mean = _averaging(power.shape[-2]) @ power
-    level = np.log(mean + (np.maximum.reduce(mean, -1, keepdims=True) * np.float32(1e-10) + _TINY))
+    level = _log_mean(power)
     totals = level.take(_with_margins(level.shape[-1]), -1).cumsum(-1, np.float64)
     floor = (totals[..., _FLOOR_BINS + 1 :] - totals[..., : -_FLOOR_BINS - 1]).astype(np.float32) / (_FLOOR_BINS + 1)
     return ((level - floor) * _LOG10_E).clip(-1, 2.5)[..., None]
+
+
+def coloured_spectrum(power: Floats) -> Floats:
+    """Each narrow bin's level over the mean of them all: [block, bin] → [bin, 1], in bels."""
+    level = _log_mean(power)
+    return ((level - level.mean(axis=-1, keepdims=True)) * _LOG10_E).clip(-4, 4)[..., None]
+
+
+def _log_mean(power: Floats) -> Floats:
+    mean = _averaging(power.shape[-2]) @ power
+    return np.log(mean + (np.maximum.reduce(mean, -1, keepdims=True) * np.float32(1e-10) + _TINY))
 
 
 def _cochleagram(envelope: Floats, settings: FrontEnd) -> Tensors:
@@ -120,6 +130,14 @@ INPUTS = [
         is_used=lambda settings: settings.lines_hz > 0,
         compute=lambda power, _: {"lines": line_prominence(power)},
         # Lines are measured against their neighbours, so a smooth gain leaves them as they are.
+        augmentations=("speed", "background"),
+    ),
+    NetworkInput(
+        name="signature",
+        stream=SPECTRUM,
+        version=1,
+        is_used=lambda settings: settings.spectrum,
+        compute=lambda power, _: {"signature": coloured_spectrum(power)},
         augmentations=("speed", "background"),
     ),
 ]

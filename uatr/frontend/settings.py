@@ -27,6 +27,8 @@ class FrontEnd:
     """Whether the network is also given the envelopes' modulation spectrum."""
     lines_hz: float = 0.0
     """The top of the narrow-band spectrum that the network is also given, or 0 for none."""
+    spectrum: bool = False
+    """Whether the network is given that spectrum with its colour, besides its lines' prominence."""
 
     def __post_init__(self) -> None:
         require_range(self, sample_rate_hz=(1_000, 192_000), channels=(8, 512), hop_s=(0.002, 0.1))
@@ -40,6 +42,7 @@ class FrontEnd:
             alpha=(1e-3, 1e9),
         )
         require(self.lines_hz == 0 or self.lines_hz >= 100, "lines_hz must be 0, or at least 100")
+        require(not self.spectrum or (self.lines_hz > 0 and self.texture), "spectrum needs lines_hz and texture")
         require(
             self.kind == "gammatone" or not (self.modulation or self.lines_hz),
             f"the {self.kind} front end needs modulation = false and lines_hz = 0",

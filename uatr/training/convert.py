@@ -113,7 +113,7 @@ def convert(trained: Trained, store: FeatureStore, training: list[Piece], precis
         "heard": record.heard if len(record.heard) <= _MAX_FINGERPRINTS else None,
     }
     # A model from before there was a built-in one gains its presence here, and so has no more use for `unknown`.
-    network, calibration = with_presence(trained.network, recipe), record.calibration
+    network, calibration = with_presence(trained.network, recipe, record.labels), record.calibration
     if PRESENCE in network.output:
         calibration = dataclasses.replace(calibration, unknown_above=())
     card = ModelCard(
@@ -128,7 +128,7 @@ def convert(trained: Trained, store: FeatureStore, training: list[Piece], precis
     )
     examples = examples[:_RANGE_WINDOWS]
     if PRESENCE in network.output:  # it must hold at any site, so its ranges are not left to this one's audio
-        examples += [soundscape_inputs(number) for number in range(_RANGE_SOUNDSCAPES)]
+        examples += [soundscape_inputs(number, recipe.front_end) for number in range(_RANGE_SOUNDSCAPES)]
     return model_file(network, card, examples)
 
 

@@ -91,7 +91,7 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
                 shuffle=False,
             )
 
-    network = with_presence(network, recipe)
+    network = with_presence(network, recipe, store.labels)
     record = ModelRecord(
         job.stamp,
         hashlib.sha256(b"".join(weight.tobytes() for weight in network.get_weights())).hexdigest()[:20],

@@ -1,6 +1,6 @@
 """The two networks. Each is one or more branches, joined in `embedding`, under one dense layer, `logits`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -12,23 +12,46 @@ from uatr.training.settings import NetworkSettings
 _PAPER_SIDE = 224
 _PAPER_LAYERS = ((32, 7, 2), (64, 5, 1), (128, 3, 1), (256, 3, 1), (512, 3, 1))
 _DROPOUT = 0.3
-# The cochleagram's branch comes first. Of the branches, it holds up best on vessels that it has not heard.
-_COCHLEAGRAM_VOTES = 2
+BRANCH_ORDER = ("cochleagram", "profile", "modulation", "lines")
+# Of the branches, the cochleagram's holds up best on unheard vessels. The signature's knows best those it has heard.
+_VOTES = {"cochleagram": 2, "signature": 5}
+# The spectrum has nine times as many values as the profile, and would drown it.
+_SPECTRUM_GAIN = 0.2
 
 
 def build_network(settings: NetworkSettings, shapes: Mapping[str, tuple[int, ...]], classes: int) -> keras.Model:
     """Each named output is exported, listed in the model's card and self-tested."""
     inputs = {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
-    branches = {"cochleagram": _paper if settings.kind == "paper" else _cochleagram, **_SIDE_BRANCHES}
-    ends = [branches.get(name, _dense)(tensor, settings.width) for name, tensor in inputs.items()]
-    ends = [layers.Flatten()(end) for end in ends]
-    return with_classes(inputs, embedding_of(ends, dropout=settings.kind != "paper"), classes, settings.kind)
+    return with_classes(inputs, embedding_of(branch_ends(settings, inputs, {}), settings), classes, settings.kind)
 
 
-def embedding_of(branch_ends: list[Tensor], *, dropout: bool) -> Tensor:
-    if dropout:
-        branch_ends = [layers.Dropout(_DROPOUT, name=f"branch_{place}")(end) for place, end in enumerate(branch_ends)]
-    return layers.Concatenate(name="embedding")(branch_ends)
+def branch_ends(settings: NetworkSettings, inputs: Mapping[str, Tensor], ready: Mapping[str, Tensor]) -> list[Tensor]:
+    """One for each input, in order: the one in `ready`, or else a new one."""
+    branches = {
+        "cochleagram": _paper if settings.kind == "paper" else _cochleagram,
+        "modulation": _modulation,
+        "lines": _lines,
+        "signature": lambda spectrum, width: _signature(spectrum, inputs["profile"], width),
+    }
+    return [
+        ready[name] if name in ready else _flat(branches.get(name, _dense)(inputs[name], settings.width))
+        for name in _in_branch_order(inputs)
+    ]
+
+
+def _in_branch_order(names: Collection[str]) -> list[str]:
+    """A stored network lists its inputs in no fixed order."""
+    return [name for name in BRANCH_ORDER if name in names] + sorted(set(names) - set(BRANCH_ORDER))
+
+
+def _flat(x: Tensor) -> Tensor:
+    return layers.Flatten()(x) if len(x.shape) > 2 else x
+
+
+def embedding_of(ends: list[Tensor], settings: NetworkSettings) -> Tensor:
+    if settings.kind != "paper":
+        ends = [layers.Dropout(_DROPOUT, name=f"branch_{place}")(end) for place, end in enumerate(ends)]
+    return layers.Concatenate(name="embedding")(ends)
 
 
 def with_classes(inputs: Mapping[str, Tensor], embedding: Tensor, classes: int, name: str) -> keras.Model:
@@ -58,7 +81,7 @@ def branch_by_branch(network: keras.Model) -> keras.Model:
 def branch_masks(network: keras.Model) -> np.ndarray:
     """[branch, embedding]: zero outside the branch, and within it one over the branch's share of the vote."""
     widths = [tensor.shape[-1] for tensor in keras.tree.flatten(network.get_layer("embedding").input)]
-    votes = np.array([_COCHLEAGRAM_VOTES] + [1] * (len(widths) - 1), np.float32)
+    votes = np.array([_VOTES.get(name, 1) for name in _in_branch_order(network.input)], np.float32)
     return np.repeat(np.diag(votes.sum() / votes), widths, axis=1)
 
 
@@ -97,4 +120,7 @@ def _lines(x: Tensor, width: float) -> Tensor:
     return pool(x, max(1, x.shape[1] // 3), 1)
 
 
-_SIDE_BRANCHES = {"modulation": _modulation, "lines": _lines}
+def _signature(spectrum: Tensor, profile: Tensor, width: float) -> Tensor:
+    """Exact lines and the whole band's colour together, with no pooling to blur where they are."""
+    spectrum = layers.Rescaling(_SPECTRUM_GAIN)(spectrum)
+    return dense(layers.Concatenate()([_flat(spectrum), _flat(profile)]), 64 * width)

@@ -1,5 +1,7 @@
 """Giving a user's network the built-in model's presence."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -22,22 +24,28 @@ def built_in_front_end() -> FrontEnd:
     return ModelFile.read(BUILT_IN).card.front_end
 
 
-def takes_built_in_presence(recipe: Recipe) -> bool:
+def has_built_in_inputs(recipe: Recipe) -> bool:
     """The built-in network can share only the inputs that it was trained on."""
-    return recipe.network.kind == "edge" and recipe.front_end == built_in_front_end()
+    return recipe.network.kind != "paper" and replace(recipe.front_end, spectrum=False) == built_in_front_end()
 
 
-def soundscape_inputs(number: int) -> Tensors:
+def takes_built_in_presence(recipe: Recipe, labels: Collection[str]) -> bool:
+    """A fleet's own background class knows its harbour better."""
+    has_own = recipe.network.kind == "fleet" and any(label in recipe.data.no_vessel for label in labels)
+    return has_built_in_inputs(recipe) and not has_own
+
+
+def soundscape_inputs(number: int, settings: FrontEnd) -> Tensors:
     """A simulated window of the kind that the built-in model learnt from, as a batch of one."""
-    random, settings = np.random.default_rng([1, number]), built_in_front_end()
+    random = np.random.default_rng([1, number])
     samples = soundscape(random, sample_count(settings.window_s), with_vessel=number % 2 == 1)
     window = first_window(at_some_rate(random, samples), RATE_HZ, settings)
     return {name: values[None] for name, values in network_inputs(window, settings).items()}
 
 
-def with_presence(network: keras.Model, recipe: Recipe) -> keras.Model:
+def with_presence(network: keras.Model, recipe: Recipe, labels: Collection[str]) -> keras.Model:
     """`network` with the built-in one beside it, unchanged, so that no data set can make its presence worse."""
-    if PRESENCE in network.output or not takes_built_in_presence(recipe):
+    if PRESENCE in network.output or not takes_built_in_presence(recipe, labels):
         return network
     built_in = keras.saving.load_model(BUILT_IN_FOLDER / KERAS, compile=False)
     built_in.trainable = False

@@ -17,7 +17,7 @@ RETIRED_KEYS: frozenset[str] = frozenset({"training.unknown", "training.unknown_
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    kind: Literal["edge", "paper"]
+    kind: Literal["edge", "fleet", "paper"]
     width: float
     start: Literal["built-in", "nothing"] = "nothing"
 

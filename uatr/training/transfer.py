@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from uatr.runtime.model_file import BUILT_IN_FOLDER
 from uatr.training.backend import keras
-from uatr.training.networks import build_network, embedding_of, with_classes
-from uatr.training.presence import takes_built_in_presence
+from uatr.training.networks import BRANCH_ORDER, branch_ends, build_network, embedding_of, with_classes
+from uatr.training.presence import has_built_in_inputs
 from uatr.training.record import KERAS
-from uatr.training.settings import Recipe
+from uatr.training.settings import NetworkSettings, Recipe
 from uatr.training.trained import Trained
 
 
@@ -16,17 +16,23 @@ def starting_network(
 ) -> keras.Model:
     if earlier:
         return _from_earlier(earlier, labels)
-    if recipe.network.start == "built-in" and recipe.network.width == 1 and takes_built_in_presence(recipe):
-        built_in = keras.saving.load_model(BUILT_IN_FOLDER / KERAS, compile=False)
-        if built_in.input.keys() == shapes.keys():
-            return _from_built_in(built_in, len(labels))
+    if recipe.network.start == "built-in" and recipe.network.width == 1 and has_built_in_inputs(recipe):
+        return _from_built_in(recipe.network, shapes, len(labels))
     return build_network(recipe.network, shapes, len(labels))
 
 
-def _from_built_in(built_in: keras.Model, classes: int) -> keras.Model:
-    """Its branches, up to where they are joined. Each is then trained to be right alone."""
+def _from_built_in(settings: NetworkSettings, shapes: Mapping[str, tuple[int, ...]], classes: int) -> keras.Model:
+    """A copy of its branches, up to where they are joined. Any input that it lacks gets a new branch."""
+    built_in = keras.saving.load_model(BUILT_IN_FOLDER / KERAS, compile=False)
     joined = next(layer for layer in built_in.layers if isinstance(layer, keras.layers.Concatenate))
-    return with_classes(built_in.input, embedding_of(list(joined.input), dropout=True), classes, "edge")
+    inputs = {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
+    branches = keras.Model(built_in.input, dict(zip(BRANCH_ORDER, joined.input, strict=True)))
+    for layer in branches.layers:  # so that none shares its name with a new layer
+        if not isinstance(layer, keras.layers.InputLayer):
+            layer.name = f"built_in_{layer.name}"
+    inputs |= branches.input
+    ends = branch_ends(settings, inputs, ready=branches.output)
+    return with_classes(inputs, embedding_of(ends, settings), classes, settings.kind)
 
 
 def _from_earlier(earlier: Trained, labels: list[str]) -> keras.Model:

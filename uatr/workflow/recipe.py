@@ -9,7 +9,7 @@ from uatr.base.settings import from_table, read_toml, require
 from uatr.training.settings import RETIRED_KEYS, Recipe
 
 FOLDER = Path(__file__).with_name("recipes")
-BUILT_IN = ("edge", "paper")
+BUILT_IN = ("edge", "fleet", "paper")
 
 
 def changes_in(source: str) -> dict[str, Any]:

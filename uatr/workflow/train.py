@@ -77,11 +77,11 @@ def _fit(
     log.info("Training on %d windows.", len(run.store.windows(split.train)))
 
     from uatr.training.fit import Job, fit
-    from uatr.training.presence import takes_built_in_presence
+    from uatr.training.presence import has_built_in_inputs
     from uatr.training.trained import Trained
     from uatr.workflow import verdict
 
-    if run.recipe.network.kind == "edge" and not takes_built_in_presence(run.recipe):
+    if run.recipe.network.kind != "paper" and not has_built_in_inputs(run.recipe):
         log.warning(
             "This recipe's [front_end] is not the built-in model's, so presence will come from this data's classes "
             "alone, and may not hold at another site."
