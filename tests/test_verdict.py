@@ -46,7 +46,7 @@ def test_a_passage_is_typed_by_its_calibrated_confidence():
 
 def test_the_label_given_is_scored_and_a_type_that_is_guessed_is_named():
     labels = ["background", "ferry", "tug"]
-    recordings = [Recording(f"{label}{n}", label, (), vessel=f"{label}{n}") for label in labels[1:] for n in range(4)]
+    recordings = [Recording(f"{label}{n}", (), label, vessel=f"{label}{n}") for label in labels[1:] for n in range(4)]
     # The likeliest class is background, but presence is 0.6, so every window is labelled a tug.
     scores = np.tile(np.float32([0.4, 0.25, 0.35]), (8, 1))
     found = Predictions(labels, recordings, np.arange(8), np.zeros(8), scores, np.zeros(8, bool), np.full(8, 2))
@@ -89,7 +89,7 @@ def test_a_model_that_training_made_worse_is_exported_only_when_asked(demo, tmp_
         for vessel in range(200, 204):  # none that the demo's model has heard
             (folder := tmp_path / "site" / label / str(vessel)).mkdir(parents=True)
             write_wav(folder / "a.wav", simulate(label, vessel, 0, 16))
-    run, ruinous = tmp_path / "run", QUICK + "learning_rate = 1\nweight_decay = 1\n[split]\ntest = 0.5"
+    run, ruinous = tmp_path / "run", QUICK + "learning_rate = 1\nweight_decay = 1\n[split]\ntest = 0.4"
     uatr("features", tmp_path / "site", "--recipe", write_text(tmp_path / "r.toml", ruinous), "--run", run, "--jobs", 1)
     assert "the model that it started from scores" in uatr("train", "--run", run, "--from", demo).out
     comparison = read_record(run / "model.keras").against_start
