@@ -16,11 +16,19 @@ TEACHER =
 ARGS =
 CONSTRAINTS =
 
+# Further data sets have a name each, so that no character in a path has to separate them.
+more_data = DATA2 DATA3 DATA4 DATA5 DATA6 DATA7 DATA8 DATA9
+given = $(foreach name,$(1),$(if $(filter command,$(origin $(name))),$(name)))
+$(foreach name,$(filter-out DATA $(more_data),$(call given,$(filter DATA%,$(.VARIABLES)))),\
+  $(error $(name) is not a setting. Name the data sets DATA and DATA2 to DATA9))
+$(foreach name,$(more_data),$(eval $(name) =))
+
 # Values reach the shell through its environment, so that no character in a path is read as code.
-$(foreach name,RUN DATA RECIPE FROM PLAN TEACHER,$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
+$(foreach name,RUN DATA $(more_data) RECIPE FROM PLAN TEACHER,$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
 option = $(if $($(2)),--$(1)="$$$(2)")
 run = $(call option,run,RUN)
-data = $(if $(DATA),-- "$$DATA")
+more = $(strip $(foreach name,$(more_data),$(if $($(name)),"$$$(name)")))
+data = $(if $(DATA),-- "$$DATA" $(more),$(if $(more),$(error Give the first data set too, as DATA)))
 workers = $(call option,jobs,JOBS) $(call option,scheduler,SCHEDULER)
 python = $(VENV)/bin/python
 ready = $(VENV)/.installed
@@ -43,7 +51,7 @@ $(ready): setup.cfg edge/requirements.txt $(CONSTRAINTS)
 demo: $(ready) ## The whole path on simulated audio, in runs/demo
 	@$(python) -m uatr demo $(run)
 
-features: $(ready) ## Audio to TFRecords: DATA=PATH [RECIPE=edge|paper|FILE.toml] [CHANNEL=N]
+features: $(ready) ## Audio to TFRecords: DATA=PATH [DATA2=PATH ...] [RECIPE=edge|paper|FILE.toml] [CHANNEL=N]
 	@$(python) pipelines/features.py $(run) $(call option,recipe,RECIPE) $(call option,channel,CHANNEL) $(workers) $(data)
 
 train: $(ready) ## Write model.keras [FROM=MODEL_TO_TRAIN_ON_FROM]

@@ -25,6 +25,20 @@ def test_a_path_reaches_the_stage_as_it_was_typed(small_set, tmp_path):
     assert read_json(run / "run.json") == {"format": 1, "data": str(data), "recipe": "paper", "channel": 1}
 
 
+def test_each_of_several_data_sets_reaches_the_stage_as_it_was_typed(small_set, tmp_path):
+    site = shutil.copytree(small_set, tmp_path / "site, $(HOME) 'b' `id`:2")
+    done = make("features", f"DATA={small_set}", f"DATA3={site}", f"RUN={tmp_path}/run", "JOBS=1")
+    assert done.returncode == 0, done.stderr
+    assert read_json(tmp_path / "run/run.json")["more_data"] == [str(site)]
+
+
+@pytest.mark.parametrize(("settings", "cause"), [(["DATA2=b"], "as DATA"), (["DATA=a", "DATA1=b"], "DATA1 is not")])
+def test_a_data_set_is_never_left_out_in_silence(settings, cause):
+    done = make("--dry-run", "features", *settings)
+    assert done.returncode != 0
+    assert cause in done.stderr
+
+
 def test_a_stored_model_is_exported_by_a_process_of_its_own_without_noise(demo, tmp_path):
     run = shutil.copytree(demo, tmp_path / "run", ignore=shutil.ignore_patterns("simulated", "model.tflite"))
     done = make("export-tflite", f"RUN={run}")

@@ -7,7 +7,7 @@ from uatr.cli import options
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "data", nargs="?", type=options.path, metavar="DATA", help="a folder or a manifest (default: the run's own)"
+        "data", nargs="*", type=options.path, metavar="DATA", help="folders or manifests (default: the run's own)"
     )
     options.add_run(parser)
     options.add_recipe(parser, None)

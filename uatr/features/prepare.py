@@ -1,6 +1,7 @@
 """From a data set on disk to a feature store, with what was left out and why."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from uatr.datasets.facts import AudioFacts, scan_all, unusable
 from uatr.datasets.layouts import find_recordings
 from uatr.datasets.recordings import DataSet, Recording
 from uatr.datasets.settings import DataRecipe
+from uatr.datasets.several_sets import as_one, told_apart
 from uatr.features.extract import audio_bytes, extract
 from uatr.features.keys import feature_keys, recordings_stamp
 from uatr.features.store import FeatureStore
@@ -27,15 +29,27 @@ def recordings_at(path: Path, recipe: DataRecipe, *, channel: int = 1, ignore: P
 
 @dataclass(frozen=True)
 class Listing:
-    """A data set's recordings as they are now, each with the key of its features."""
+    """The recordings of one or more data sets as they are now, each with the key of its features."""
 
     data: DataSet
     keys: list[str]
+    parts: dict[str, DataSet]
+    """What each set gives to `data`, by the set's name."""
+    set_stamps: list[str]
+    """The stamp that each set has when it is listed alone."""
 
     @classmethod
-    def of(cls, path: Path, recipe: DataRecipe, channel: int, *, ignore: Path | None = None) -> "Listing":
-        data = recordings_at(path, recipe, channel=channel, ignore=ignore)
-        return cls(data, feature_keys(data.recordings, recipe.front_end))
+    def of(cls, paths: Sequence[Path], recipe: DataRecipe, channel: int, *, ignore: Path | None = None) -> "Listing":
+        sets = [recordings_at(path, recipe, channel=channel, ignore=ignore) for path in paths]
+        key_of: dict[tuple[Span, ...], str] = {}
+        set_stamps = []
+        for one in sets:
+            keys = feature_keys(one.recordings, recipe.front_end)
+            key_of.update(zip((item.spans for item in one.recordings), keys, strict=True))
+            set_stamps.append(recordings_stamp(keys, one.recordings, one.simulated))
+        parts = told_apart(paths, sets)
+        data = as_one(parts.values())
+        return cls(data, [key_of[item.spans] for item in data.recordings], parts, set_stamps)
 
     def stamp(self) -> str:
         return recordings_stamp(self.keys, self.data.recordings, self.data.simulated)

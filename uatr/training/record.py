@@ -20,7 +20,8 @@ FORMAT = 1
 KERAS = "model.keras"
 MEMBER = "uatr.json"
 KEEP_THE_OLD = (
-    "Keep the model that it started from, or give `make features` that model's data as well as the new. "
+    "Keep the model that it started from, or learn from that model's data as well as the new: "
+    "`make features DATA=OLD DATA2=NEW`, or `uatr features OLD NEW`. "
     "To export this one even so, add ARGS=--allow-worse, or --allow-worse to `uatr export`."
 )
 

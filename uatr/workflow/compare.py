@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -90,7 +91,9 @@ class Row:
     """The folds of each seed."""
 
 
-def rows_of(plan: Plan, data: Path, channel: int, folder: Path, workers: Workers) -> list[Row]:
+def rows_of(
+    plan: Plan, data: Path, channel: int, folder: Path, workers: Workers, more_data: Sequence[Path] = ()
+) -> list[Row]:
     """Every row of the plan, with its features computed."""
     recipes = plan.variants()  # all checked before any work starts
     stores: dict[str, tuple[FeatureStore, str, bool]] = {}
@@ -99,7 +102,7 @@ def rows_of(plan: Plan, data: Path, channel: int, folder: Path, workers: Workers
     for subset, (name, recipe) in itertools.product(plan.subsets, recipes):
         # The data is read anew only for another front end, or where its own split keeps its clips apart.
         if (reading := fingerprint(recipe.front_end, recipe.split.by == "given")) not in stores:
-            listing = Listing.of(data, recipe, channel)
+            listing = Listing.of([data, *more_data], recipe, channel)
             require_classes(listing.data)
             prepared = prepare(listing, folder.resolve() / "features", recipe, workers, warn=not stores)
             stamp = fingerprint(listing.stamp(), recipe.front_end.window_s)

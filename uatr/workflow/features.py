@@ -8,6 +8,7 @@ from uatr.base.errors import UatrError
 from uatr.base.workers import Workers
 from uatr.datasets import checks
 from uatr.datasets.recordings import PARTITIONS
+from uatr.datasets.several_sets import distinct, sets_summary
 from uatr.datasets.splits import make_split
 from uatr.features.extract import prune
 from uatr.features.prepare import Listing, prepare, require_classes
@@ -20,7 +21,7 @@ from uatr.workflow.run_files import FEATURES, KERAS, SHARDS, TFLITE, require_our
 log = logging.getLogger(__name__)
 
 
-def requested(folder: Path, data: Path | None, recipe: str | None, channel: int | None) -> Request:
+def requested(folder: Path, data: list[Path], recipe: str | None, channel: int | None) -> Request:
     """What is not given stays as the run remembers it."""
     before = Request.read(folder)
     if not (data or before) and any((folder / name).exists() for name in (KERAS, TFLITE)):
@@ -30,7 +31,8 @@ def requested(folder: Path, data: Path | None, recipe: str | None, channel: int 
     before = before or Request()
     if recipe and recipe not in BUILT_IN:
         recipe = str(Path(recipe).expanduser().resolve())
-    return Request(str(data.absolute()) if data else before.data, recipe or before.recipe, channel or before.channel)
+    first, *more = [str(path.absolute()) for path in distinct(data)] or [before.data, *before.more_data]
+    return Request(first, recipe or before.recipe, channel or before.channel, tuple(more))
 
 
 def make_features(folder: Path, request: Request, workers: Workers) -> str:
@@ -43,8 +45,8 @@ def make_features(folder: Path, request: Request, workers: Workers) -> str:
             if not (folder / SIMULATED / MANIFEST).exists():
                 write_data_set(folder / SIMULATED)
     else:
-        log.info("Looking through %s.", request.data)
-    listing = Listing.of(request.data_path(folder), recipe, request.channel, ignore=folder)
+        log.info("Looking through %s.", " and ".join([request.data, *request.more_data]))
+    listing = Listing.of(request.data_paths(folder), recipe, request.channel, ignore=folder)
     require_classes(listing.data)
     log.info("Found %d recordings; the layout is %s.", len(listing.keys), listing.data.layout)
     with writing_run(folder, FEATURES):
@@ -57,8 +59,9 @@ def make_features(folder: Path, request: Request, workers: Workers) -> str:
         prune(folder / SHARDS, set(listing.keys))
         run.forget_outdated_scores()
     sizes = ", ".join(f"{len(store.windows(getattr(split, partition)))} {partition}" for partition in PARTITIONS)
+    sets = f"{sets_summary(listing.parts, store.scanned())}\n\n" if request.more_data else ""
     return (
-        f"{checks.summary_table(checks.summarise(store.scanned()))}\n"
+        f"{sets}{checks.summary_table(checks.summarise(store.scanned()))}\n"
         f"Windows: {sizes}. The test is on {run.protocol([split]).headline()}.\n"
         f"{len(store.recordings)} recordings ready ({prepared.computed} newly computed), "
         f"{len(prepared.skipped)} skipped. Next: {stages('train', folder)}"

@@ -15,8 +15,11 @@ from uatr.features.keys import BASELINE_STREAM_VERSIONS
 from uatr.training.settings import Recipe, stored_recipe
 from uatr.workflow.request import Request
 
-FORMAT = 2
-"""Format 1 has no stream versions, and its spans have no channel."""
+FORMAT = 3
+"""Format 2 has one `listing` in place of `listings`, and is still written for one data set.
+
+Format 1 also has no stream versions, and its spans have no channel.
+"""
 INDEX = "features.json"
 
 is_index = json_with("request", "keys", "split", version=FORMAT)
@@ -28,8 +31,8 @@ class Index:
     recipe: Recipe
     changes: str
     """A digest of what the recipe's file said."""
-    listing: str
-    """A digest of every recording that was found, usable or not."""
+    listings: list[str]
+    """For each data set, a digest of every recording that was found, usable or not."""
     stamp: str
     """A digest of the features and the split."""
     stream_versions: dict[str, int]
@@ -40,11 +43,14 @@ class Index:
 
     def write(self, folder: Path) -> None:
         content = vars(self) | {
-            "request": dataclasses.asdict(self.request),
+            "request": self.request.as_table(),
             "recipe": dataclasses.asdict(self.recipe),
             "split": vars(self.split),
         }
-        write_json(folder / INDEX, content, version=FORMAT, indent=None)
+        has_several_sets = len(self.listings) > 1
+        if not has_several_sets:
+            (content["listing"],) = content.pop("listings")
+        write_json(folder / INDEX, content, version=FORMAT if has_several_sets else 2, indent=None)
 
     @classmethod
     def read(cls, folder: Path) -> "Index":
@@ -53,6 +59,8 @@ class Index:
         request = from_table(Request, content["request"])
         recordings = [Recording(*row) for row in content["recordings"]]
         recordings = [item._replace(spans=tuple(Span(*row) for row in item.spans)) for item in recordings]
+        if found_format < 3:
+            content["listings"] = [content.pop("listing")]
         if found_format == 1:
             recordings = [item.on_channel(request.channel) for item in recordings]
             content["stream_versions"] = BASELINE_STREAM_VERSIONS

@@ -63,7 +63,7 @@ def save_features(
         request=request,
         recipe=recipe,
         changes=fingerprint(changes),
-        listing=listing.stamp(),
+        listings=listing.set_stamps,
         stamp=stamp,
         stream_versions=stream_versions(recipe.front_end),
         simulated=listing.data.simulated,
@@ -113,11 +113,11 @@ class Run:
                 recipe = recipe_from(changes, request.recipe)
             if (recipe.data, recipe.split, recipe.front_end) != (stored.data, stored.split, stored.front_end):
                 raise UatrError(f"{request.recipe} has changed since the features were made.", again)
-        data = request.data_path(folder)
-        if not data.exists():
-            log.warning("%s is not there, so the stored features are used unchecked.", data)
-        elif Listing.of(data, recipe, request.channel, ignore=folder).stamp() != index.listing:
-            raise UatrError(f"The data in {data} has changed since the features were made.", again)
+        for data, stamp in zip(request.data_paths(folder), index.listings, strict=True):
+            if not data.exists():
+                log.warning("%s is not there, so the stored features are used unchecked.", data)
+            elif Listing.of([data], recipe, request.channel, ignore=folder).set_stamps != [stamp]:
+                raise UatrError(f"The data in {data} has changed since the features were made.", again)
 
         shards = read_shards(folder / SHARDS)
         if not shards.keys() >= set(index.keys):
