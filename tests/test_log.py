@@ -43,7 +43,12 @@ def test_the_log_keeps_clips_under_safe_names_and_exports_to_analyzes_tables(awk
     streamed("--model", awkward_model, "--input", file, *CLOSE_PASSAGES, "--log", tmp_path / "log")
     clips = [tmp_path / "log" / line["clip"] for line in logged(tmp_path / "log") if "clip" in line]
     assert sorted(tmp_path.rglob("*.flac")) == clips
-    assert [clip.stem.split("-", 2)[2] for clip in clips] == ["_SUM_1_2_", "a_é_b", "_x", "_script_alert_1_script_"]
+    assert [clip.stem.split("-", 2)[2] for clip in clips[1::2]] == [
+        "_SUM_1_2_",
+        "a_é_b",
+        "_x",
+        "_script_alert_1_script_",
+    ]
     assert soundfile.info(clips[0]).duration == 10
     uatr("log", tmp_path / "log", "--station", tmp_path.name, "--output", tmp_path / "exported")
     uatr("analyze", file, "--model", awkward_model, "--hop", 1, *CLOSE_PASSAGES, "--output", tmp_path / "analysed")
@@ -70,7 +75,7 @@ def test_the_quota_keeps_every_event_and_logs_what_it_removes(model, tmp_path):
     kept = logged(tmp_path)
     assert sum(path.stat().st_size for path in tmp_path.rglob("*")) < 1e6
     assert len(of_type(kept, "window")) == len(of_type(lines, "window"))
-    assert sum(len(line["clips"]) for line in of_type(kept, "removal")) + len(list(tmp_path.glob("clips/*"))) == 8
+    assert sum(len(line["clips"]) for line in of_type(kept, "removal")) + len(list(tmp_path.glob("clips/*"))) == 2 * 8
     streamed("--model", model, *PIPE, "--log", tmp_path, "--quota-mb", 0.25, stdin=pcm(np.tile(PASSAGE, 4)))
     assert of_type(logged(tmp_path), "removal")[-1]["lines"] > 0
     assert len(of_type(logged(tmp_path), "event")) == 24

@@ -25,7 +25,7 @@ _OPTIONS = (
     ("--trust-clock", bool, "", "take the system clock as right, and a pipe as live"),
     ("--edgetpu", bool, "", "use a Coral Edge TPU if it works"),
     ("--json", bool, "", "print JSON Lines on a terminal too"),
-    ("--log", str, "DIR", "keep a SQLite log and a clip of each event"),
+    ("--log", str, "DIR", "keep a SQLite log and clips of passages and background"),
     ("--quota-mb", float, "MB", "the most that the log and its clips may take"),
     ("--mqtt", str, "URL", "publish to mqtts://HOST[:PORT][/TOPIC]"),
     ("--mqtt-ca", str, "FILE", "the certificate of the broker's authority"),

@@ -2,17 +2,16 @@
 
 import math
 import threading
-from collections import deque
 from collections.abc import Iterable
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from uatr.audio.stamps import iso_time
 from uatr.base.arrays import Floats
+from uatr.base.labels import BACKGROUND
 from uatr.frontend.filterbank import ENVELOPE, Streams
 from uatr.live.capture import steady_s
+from uatr.live.clip_choice import Clip, ClipChoice
 from uatr.live.clock import boot_id
 from uatr.live.losses import LossReporter
 from uatr.live.outputs import Outputs
@@ -24,13 +23,12 @@ from uatr.live.systemd import notify
 from uatr.runtime.classifier import Classifier, ClassifierStream
 from uatr.runtime.events import Event, EventTracker
 from uatr.runtime.levels import MinuteLevels
-from uatr.runtime.lines import OutputHealth, StreamLine, event_line, gap_line, window_line
+from uatr.runtime.lines import ClipLine, OutputHealth, StreamLine, event_line, gap_line, window_line
 from uatr.runtime.window_result import WindowResult
 
 if TYPE_CHECKING:
     from uatr.live.ais.watch import LiveAis
 
-CLIP_S = 10.0
 _WATCHDOG_S = 1.0
 _STALLED_S = 5.0
 
@@ -57,8 +55,8 @@ class Runner:
         self._position_s = self._lost_s = 0.0
         self._losses = LossReporter(source.unix_time)
         self._levels = MinuteLevels(classifier.card.front_end, source.unix_time, settings.full_scale_db)
-        self._recent: deque[Floats] = deque()
-        self._recent_samples = 0
+        self._clips = ClipChoice(classifier.card.front_end.sample_rate_hz)
+        self._in_passage = False
         self._tally = Tally()
         self._status_at_s = 0.0
         self._problems = ("", "")
@@ -97,6 +95,7 @@ class Runner:
             self._stream = self._classifier.stream(
                 rate_hz, hop_s=self._settings.hop, start_s=self._position_s, source=self._source.name
             )
+            self._clips.restart(self._position_s)
             self._stream.listener = self._keep_sound if self._outputs.wants_sound else None
             self._stream.on_loss = self._losses.add
             self._stream.on_levels = lambda *blocks: self._send_all(self._levels.add(*blocks))
@@ -117,10 +116,7 @@ class Runner:
             self._report(stream.finish())
 
     def _keep_sound(self, samples: Floats, parts: list[Streams]) -> None:
-        self._recent.append(samples)
-        self._recent_samples += len(samples)
-        while self._recent_samples - len(self._recent[0]) >= self._clip_samples():
-            self._recent_samples -= len(self._recent.popleft())
+        self._clips.add_sound(samples)
         for part in parts:
             self._outputs.send_frames(Frames(part[ENVELOPE]))
 
@@ -129,17 +125,24 @@ class Runner:
             self.windows += 1
             self._tally.add(window)
             self._send(window_line(window, self._source.unix_time, full_scale_db=self._settings.full_scale_db))
+            self._clips.add_window(window)
             self._announce(self._tracker.push(window))
-
-    def _clip_samples(self) -> int:
-        return round(CLIP_S * self._classifier.card.front_end.sample_rate_hz)
+            if background := self._clips.choose(in_passage=self._in_passage):
+                self._send_clip(background, BACKGROUND)
 
     def _announce(self, events: list[Event]) -> None:
         for event in events:
-            has_clip = event.state == "open" and self._recent
-            clip = np.concatenate(self._recent)[-self._clip_samples() :] if has_clip else None
+            self._in_passage = event.state == "open"
+            opening = self._clips.latest() if self._in_passage else None
             line = event_line(event, self._source.unix_time, full_scale_db=self._settings.full_scale_db)
-            self._send(self._ais.matched(line) if self._ais else line, clip)
+            self._send(self._ais.matched(line) if self._ais else line, opening)
+            if event.state == "close" and (peak := self._clips.take_peak(event.passage)):
+                self._send_clip(peak, line.label, event.number)
+
+    def _send_clip(self, clip: Clip, label: str, event: int | None = None) -> None:
+        time = iso_time(self._source.unix_time(clip.start_s))
+        line = ClipLine(start_s=round(clip.start_s, 3), end_s=round(clip.end_s, 3), time=time, label=label, event=event)
+        self._send(line, clip.samples)
 
     def _outage_s(self) -> float:
         return steady_s() - self._arrived_s if self._source.problem and self._settings.device else 0.0

@@ -157,6 +157,23 @@ class AisLine:
 
 
 @dataclass(kw_only=True)
+class ClipLine:
+    """Only in the log: a clip of a passage's peak, or of the background. The times are the clip's own."""
+
+    type: ClassVar[str] = "clip"
+    start_s: float
+    end_s: float
+    time: str | None
+    label: str
+    """The passage's label, or `background`."""
+    event: int | None = None
+    """The passage's number. The line comes straight after that passage's `close`."""
+    clip: str | None = None
+    boot_id: str | None = None
+    simulated: bool = False
+
+
+@dataclass(kw_only=True)
 class RemovalLine:
     """Only in the log: what it has removed to make room."""
 
@@ -165,7 +182,7 @@ class RemovalLine:
     lines: int
 
 
-StreamLine = WindowLine | EventLine | GapLine | LevelsLine | StatusLine | AisLine
+StreamLine = WindowLine | EventLine | GapLine | LevelsLine | StatusLine | AisLine | ClipLine
 """What the runner sends to its outputs."""
 Line = StreamLine | RemovalLine
 

@@ -16,7 +16,7 @@ from uatr.ais.traffic import Traffic, join
 from uatr.base.errors import UatrError
 from uatr.live.ais.recent import traffic_of
 from uatr.live.outputs.log.table import FILE_NAME, Entry
-from uatr.runtime.lines import AisLine, EventLine, RemovalLine
+from uatr.runtime.lines import AisLine, ClipLine, EventLine, RemovalLine
 from uatr.survey.log_reader import LogReader
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class LoggedAis(NamedTuple):
     position: Position | None
     """Where the buoy mostly was, or None if it never knew."""
     clip_ends_s: dict[Path, float]
-    """Each clip's end in Unix time, to within a few seconds. Its name has the passage's start, which may be earlier."""
+    """Each clip's end in Unix time, to within a few seconds. The time in its name may be its passage's start."""
 
 
 def is_runner_log(place: Path) -> bool:
@@ -61,7 +61,7 @@ def _read(reader: LogReader, folder: Path) -> LoggedAis:
             origins[line.boot_id] = datetime.fromisoformat(line.time).timestamp() - line.start_s
         if isinstance(line, AisLine) and line.position:
             positions.append(Position(*line.position))
-        elif isinstance(line, EventLine) and line.clip:
+        elif isinstance(line, EventLine | ClipLine) and line.clip:
             clipped.append(line)
     origins.pop(None, None)
 
@@ -77,7 +77,7 @@ def _read(reader: LogReader, folder: Path) -> LoggedAis:
     return LoggedAis(join(parts), position, clip_ends_s)
 
 
-def _start_unix_s(line: AisLine | EventLine, origins: dict[str | None, float]) -> float | None:
+def _start_unix_s(line: AisLine | EventLine | ClipLine, origins: dict[str | None, float]) -> float | None:
     if line.time:
         return datetime.fromisoformat(line.time).timestamp()
     return origins[line.boot_id] + line.start_s if line.boot_id in origins else None

@@ -1,21 +1,25 @@
-"""An event's audio as FLAC, and the log's folder of such clips."""
+"""Audio as FLAC, and the log's folder of such clips."""
 
 import io
 import os
 import re
 from collections import deque
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 from uatr.base.arrays import Floats
+from uatr.base.labels import BACKGROUND
 from uatr.base.storage import remove_scratch, replacing
-from uatr.runtime.lines import EventLine
+from uatr.runtime.lines import ClipLine, EventLine
 
 _NAME = re.compile(r"([0-9]{8,})-(?:[0-9]{8}T[0-9]{6}Z|[0-9]+s)-\w{0,40}\.flac")
 _PEAK = 0.5
 _LONGEST_S = 10
+# At a quiet site, background would otherwise push out the few passages.
+_BACKGROUND_SHARE = 0.25
 
 
 def flac_bytes(samples: Floats, rate_hz: int, comment: str = "") -> bytes:
@@ -29,6 +33,12 @@ def flac_bytes(samples: Floats, rate_hz: int, comment: str = "") -> bytes:
     return file.getvalue()
 
 
+@dataclass
+class _Queue:
+    oldest_first: deque[tuple[Path, int]] = field(default_factory=deque)
+    size_bytes: int = 0
+
+
 class Clips:
     """The clips that a runner wrote in `folder`. Any other file there is neither counted nor touched."""
 
@@ -40,22 +50,31 @@ class Clips:
             if (name := _NAME.fullmatch(path.name)) and _is_ours(path):
                 numbers[path] = int(name[1])
         self._number = max(numbers.values(), default=0)
-        self._oldest_first = deque((path, path.stat().st_size) for path in sorted(numbers, key=numbers.__getitem__))
-        self.size_bytes = sum(size for _, size in self._oldest_first)
+        self._passages, self._background = _Queue(), _Queue()
+        for path in sorted(numbers, key=numbers.__getitem__):
+            self._count(path, path.stat().st_size)
 
-    def save(self, event: EventLine, samples: Floats, rate_hz: int) -> Path:
-        path = self._next_path(event)
+    @property
+    def size_bytes(self) -> int:
+        return self._passages.size_bytes + self._background.size_bytes
+
+    def _count(self, path: Path, size_bytes: int) -> None:
+        queue = self._background if path.stem.endswith(f"-{BACKGROUND}") else self._passages
+        queue.oldest_first.append((path, size_bytes))
+        queue.size_bytes += size_bytes
+
+    def save(self, line: EventLine | ClipLine, samples: Floats, rate_hz: int) -> Path:
+        path = self._next_path(line)
         data = flac_bytes(samples, rate_hz, _signature(path))
         with replacing(path) as scratch:
             scratch.write_bytes(data)
-        self._oldest_first.append((path, len(data)))
-        self.size_bytes += len(data)
+        self._count(path, len(data))
         return path
 
-    def _next_path(self, event: EventLine) -> Path:
+    def _next_path(self, line: EventLine | ClipLine) -> Path:
         # Numbered, because the clock may be wrong. Of the label, only what is safe in any file system.
-        stamp = re.sub(r"[-:]|\.\d+", "", event.time or f"{event.start_s:.0f}s")
-        label = re.sub(r"[\W_]+", "_", event.label)[:40]
+        stamp = re.sub(r"[-:]|\.\d+", "", line.time or f"{line.start_s:.0f}s")
+        label = re.sub(r"[\W_]+", "_", line.label)[:40]
         while True:
             self._number += 1
             path = self._folder / f"{self._number:08}-{stamp}-{label}.flac"
@@ -64,9 +83,11 @@ class Clips:
 
     def remove_oldest(self) -> str | None:
         """The name of the clip removed, or None if there is none left."""
-        while self._oldest_first:
-            path, size = self._oldest_first.popleft()
-            self.size_bytes -= size
+        while self.size_bytes:
+            has_too_much_background = self._background.size_bytes > _BACKGROUND_SHARE * self.size_bytes
+            queue = self._background if has_too_much_background else self._passages
+            path, size = queue.oldest_first.popleft()
+            queue.size_bytes -= size
             if _is_ours(path):  # the user may have moved or edited it since
                 path.unlink()
                 return path.name

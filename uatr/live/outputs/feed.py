@@ -37,7 +37,7 @@ class Feed:
         if not self.output.wants_sound or not self._has_room_for_array():
             message = Message(message.line)
         # Windows give way first, which leaves room for days of events and levels.
-        self._enqueue(message, limit=QUEUE_MESSAGES * (5 if kind in ("event", "gap", "levels", "ais") else 1))
+        self._enqueue(message, limit=QUEUE_MESSAGES * (5 if kind in ("event", "gap", "levels", "ais", "clip") else 1))
 
     def offer_frames(self, frames: Frames) -> None:
         if self.output.wants_frames and self._has_room_for_array():

@@ -9,7 +9,7 @@ from uatr.runtime.lines import StreamLine
 class Message(NamedTuple):
     line: StreamLine
     array: Floats | None = None
-    """With an event that opens, the audio that opened it."""
+    """With an event that opens, the audio that opened it. With a `clip` line, its audio."""
 
 
 class Frames(NamedTuple):

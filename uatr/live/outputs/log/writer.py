@@ -1,4 +1,4 @@
-"""A SQLite log of every line, and a clip of each event, within a quota."""
+"""A SQLite log of every line, and clips of passages and of background, within a quota."""
 
 import errno
 import sqlite3
@@ -17,7 +17,7 @@ from uatr.live.outputs.log.space import LogSpace
 from uatr.live.outputs.log.table import FILE_NAME, FORMATS, ROUTINE, Entry, check_end, insert, select
 from uatr.live.outputs.output import Message, Output
 from uatr.live.settings import RunnerSettings
-from uatr.runtime.lines import AisLine, EventLine, LevelsLine, Line, StatusLine, WindowLine
+from uatr.runtime.lines import AisLine, ClipLine, EventLine, LevelsLine, Line, StatusLine, WindowLine
 from uatr.runtime.model_file import ModelCard
 from uatr.runtime.open_passage import OpenPassage
 
@@ -31,7 +31,7 @@ _HELD_EVENTS = 5_000
 
 
 class Log(Output):
-    types = (*Output.types, "levels", "ais")
+    types = (*Output.types, "levels", "ais", "clip")
     wants_sound = True
 
     def __init__(self, settings: RunnerSettings, card: ModelCard) -> None:
@@ -61,28 +61,29 @@ class Log(Output):
     def write(self, message: Message) -> None:
         line = message.line
         try:
-            if isinstance(line, EventLine) and message.array is not None:
+            if isinstance(line, EventLine | ClipLine) and message.array is not None:
                 line = self._with_clip(line, message.array)
         finally:
             self._hold(line)
         if len(self._routine) >= _COMMIT_ROWS:
             self.tick()
 
-    def _with_clip(self, event: EventLine, samples: Floats) -> EventLine:
+    def _with_clip(self, line: EventLine | ClipLine, samples: Floats) -> EventLine | ClipLine:
         try:
-            return replace(event, clip=f"clips/{self._save_clip(event, samples).name}")
+            return replace(line, clip=f"clips/{self._save_clip(line, samples).name}")
         except OSError as error:
-            raise OSError(f"the clip of event {event.event} cannot be stored: {error.strerror}") from None
+            subject = "background" if line.event is None else f"event {line.event}"
+            raise OSError(f"the clip of {subject} cannot be stored: {error.strerror}") from None
 
-    def _save_clip(self, event: EventLine, samples: Floats) -> Path:
+    def _save_clip(self, line: EventLine | ClipLine, samples: Floats) -> Path:
         try:
-            return self._clips.save(event, samples, self._rate_hz)
+            return self._clips.save(line, samples, self._rate_hz)
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise
             with suppress(sqlite3.Error):
                 self._space.free_disk()
-        return self._clips.save(event, samples, self._rate_hz)
+        return self._clips.save(line, samples, self._rate_hz)
 
     def _hold(self, line: Line) -> None:
         self._arrivals += 1
