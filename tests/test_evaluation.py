@@ -151,7 +151,8 @@ def test_the_vtuad_plan_runs_on_a_small_copy_of_that_layout_and_resumes(tmp_path
         .replace("vessel = 5", "vessel = 2")
         .replace('"mfcc", "morse", "morlet", "log-mel", ', "")
     )
-    plan = write_text(tmp_path / "small.toml", small + "training.epochs = 1\nnetwork.width = 0.1\n")
+    brief = "training = { epochs = 1, refit_epochs = 0, min_epoch_windows = 0 }\nnetwork.width = 0.1\nbase ="
+    plan = write_text(tmp_path / "small.toml", small.replace("base =", brief))
     command = "compare", tmp_path / "vtuad", "--plan", plan, "--run", tmp_path / "run", "--jobs", 1
     first = uatr(*command)
     assert "Accuracy by subset" in first.out
@@ -160,14 +161,14 @@ def test_the_vtuad_plan_runs_on_a_small_copy_of_that_layout_and_resumes(tmp_path
         (subset, recipe, leaks)
         for subset in ("S1", "combined")
         for leaks in (True, False)
-        for recipe in ("paper", "tree control")
+        for recipe in ("paper", "fleet", "tree control")
     ]
-    assert "t-SNE" in (tmp_path / "run/compare/results/small" / rows[-2]["report"]).read_text()
+    assert "t-SNE" in (tmp_path / "run/compare/results/small" / rows[-3]["report"]).read_text()
     next(
         path for path in tmp_path.glob("run/compare/folds/*/result.json") if not path.with_name("model.keras").exists()
     ).unlink()
     second = uatr(*command)
-    assert "1 of 12 folds are still to be trained" in second.err
+    assert "1 of 18 folds are still to be trained" in second.err
     assert second.out == first.out
 
 

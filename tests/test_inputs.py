@@ -100,8 +100,9 @@ def test_each_augmentation_reaches_each_input_that_asks_for_it(name, augmentatio
     (declared,) = [one for one in INPUTS if one.name == name]
     monkeypatch.setattr(inputs, "INPUTS", [dataclasses.replace(declared, augmentations=(augmentation,))])
     window = window_of(scene(("tug", 4.1)))
-    changed = Augmenter(recipe_from({}))([window] * 16, [window_of(noise(4))] * 16, np.random.default_rng(0))
-    before, after = network_inputs(window, EDGE), network_inputs(changed, EDGE)
+    recipe = recipe_from({"front_end": {"spectrum": True}})
+    changed = Augmenter(recipe)([window] * 16, [window_of(noise(4))] * 16, np.random.default_rng(0))
+    before, after = network_inputs(window, recipe.front_end), network_inputs(changed, recipe.front_end)
     assert max(np.abs(after[tensor] - before[tensor]).max() for tensor in before) > 0.2
 
 
@@ -112,6 +113,7 @@ PINNED = {
     ("cochleagram", 1): 3.944678,
     ("modulation", 1): -0.105265,
     ("lines", 1): -0.018190,
+    ("signature", 1): -0.030311,
 }
 
 

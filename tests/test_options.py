@@ -55,7 +55,7 @@ def test_a_start_time_at_the_end_of_the_calendar_is_refused(model, file, time):
 def test_a_start_time_at_the_limit_dates_the_windows_even_without_quotes(model, file, tmp_path, time):
     config = write_text(tmp_path / "runner.toml", f"start_time = {time}Z")
     lines, _ = streamed("--config", config, "--model", model, "--input", file)
-    assert lines[0]["time"] == f"{time}.000Z"
+    assert of_type(lines, "window")[0]["time"] == f"{time}.000Z"
 
 
 @pytest.mark.parametrize(

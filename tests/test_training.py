@@ -8,6 +8,7 @@ from support import QUICK, of_type, read_json, refusal, scene, streamed, uatr, w
 
 from uatr import Classifier, UatrError
 from uatr.datasets.catalogue import Piece
+from uatr.simulation.demo import write_data_set
 from uatr.training import convert
 from uatr.training.augment import Augmenter
 from uatr.training.backend import tf
@@ -93,7 +94,7 @@ def test_a_recipe_for_a_slow_recorder_with_other_sizes_gives_a_model_for_it(quic
     uatr("export", "--run", quick_run, "--precision", "float32")
     slow = write_audio(tmp_path / "a.wav", scene(("tug", 1))[:7000], 2000)
     lines, _ = streamed("--model", quick_run / "model.tflite", "--input", slow)
-    assert [line["end_s"] for line in lines] == [1.5, 2.5, 3.5]
+    assert [line["end_s"] for line in of_type(lines, "window")] == [1.5, 2.5, 3.5]
 
 
 def test_the_papers_network_has_its_size():
@@ -188,3 +189,17 @@ def test_a_trained_networks_normalisation_is_that_of_its_final_weights(quick_run
         mean, deviation = np.mean(values, axis=(0, 1, 2)), np.std(values, axis=(0, 1, 2))
         assert np.median(np.abs(layer.moving_mean - mean) / deviation) < 0.15
         assert np.median(np.sqrt(layer.moving_variance) / deviation) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("drop", ["[]", '["background"]'])
+def test_the_fleet_recipe_exports_a_small_file_and_takes_presence_from_its_own_background(tmp_path, drop):
+    write_data_set(tmp_path / "data", vessels=2, passages=1, seconds=12)
+    recipe, run = write_text(tmp_path / "r.toml", f'base = "fleet"\n{QUICK}[data]\ndrop = {drop}'), tmp_path / "run"
+    uatr("features", tmp_path / "data", "--recipe", recipe, "--run", run, "--jobs", 1)
+    uatr("train", "--run", run)
+    opened = Run.open(run)
+    model = convert.convert(Trained.load(run / "model.keras"), opened.store, opened.split.train, "int8")
+    assert len(model.to_bytes()) <= 300_000
+    assert broken_rules(model.network) == []
+    assert ("presence" in model.card.outputs) == ("background" in drop)
+    assert len(Classifier(model).classify(scene(("tug", 8)), 16000)) == 2

@@ -45,7 +45,7 @@ class Plan:
     recipes: dict[str, dict[str, Any]] = field(default_factory=lambda: {"edge": {}, "paper": {"base": "paper"}})
     """By row name, each as a recipe file would have it."""
     front_ends: tuple[str, ...] = ()
-    """Each recipe is run with each of these, or else with its own."""
+    """Each recipe that does not name its own kind of front end is run with each of these."""
     folds: dict[str, int] = field(default_factory=lambda: {"vessel": 5})
     """For each kind of split, how many folds. 1 is the recipe's single split."""
     subsets: tuple[str, ...] = (COMBINED,)
@@ -71,7 +71,7 @@ class Plan:
         named = [
             (name, merged(changes, {"front_end": {"kind": kind}} if kind else {}))
             for name, changes in self.recipes.items()
-            for kind in self.front_ends or [""]
+            for kind in ([""] if "kind" in changes.get("front_end", {}) else self.front_ends or [""])
         ]
         if self.control:
             named.append((CONTROL, {"base": "paper", "front_end": {"kind": "log-mel"}}))
