@@ -10,6 +10,7 @@ import dataclasses
 import tempfile
 from collections import defaultdict
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def drawn_split(run: Run, draw: int) -> Split:
     return Split(train, [], sorted(set(run.store.whole()) - set(train)))
 
 
-def score(run: Run, split: Split, start: str) -> float:
+def score(run: Run, split: Split, start: Literal["built-in", "nothing"]) -> float:
     recipe = dataclasses.replace(run.recipe, network=dataclasses.replace(run.recipe.network, start=start))
     with tempfile.TemporaryDirectory() as folder:
         no_validation = recipe.training.epochs, Calibration()

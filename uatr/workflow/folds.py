@@ -146,7 +146,8 @@ def calibration_from(folds: list[Fold], leave_out: Collection[Piece] = ()) -> Ca
     # A network with presence of its own uses the logits only to choose among the types.
     has_presence = PRESENCE in results[0].outputs
     chosen = [place for place, label in enumerate(store.labels) if not (has_presence and label in no_vessel)]
-    windows, logits = [], []
+    windows: list[Piece] = []
+    logits = []
     for fold, result in zip(folds, results, strict=True):
         tested = store.windows(fold.split.test)
         learnt = np.intersect1d(store.classes(fold.split.train), chosen)
