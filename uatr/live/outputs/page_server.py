@@ -1,6 +1,7 @@
-"""The live page's HTTP server: read-only, bounded, and closed to those without the token."""
+"""The HTTP server of the live page and the review page: bounded, and closed to those without the token."""
 
 import hmac
+import re
 import socket
 import socketserver
 from collections.abc import Callable
@@ -16,17 +17,28 @@ from uatr.live.addresses import is_loopback, split_address
 Content = Callable[[str], tuple[bytes, str] | None]
 """From a path to its bytes and their type."""
 _CONNECTIONS = 16
-_POLICY = "default-src 'self'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+_POLICY = "default-src 'self'; style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
+_HEADERS = {
+    "Accept-Ranges": "bytes",
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": _POLICY,
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_RANGE = re.compile(r"bytes=(?P<first>[0-9]{1,18})-(?P<last>[0-9]{0,18})")
 
 
 class PageServer(socketserver.ThreadingTCPServer):
     daemon_threads = allow_reuse_address = True
 
-    def __init__(self, address: tuple[str, int], content: Content, token: str) -> None:
+    def __init__(
+        self, address: tuple[str, int], content: Content, token: str, handler: "type[PageHandler] | None" = None
+    ) -> None:
         self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
         self.content, self.token = content, token
         self._open: set[Any] = set()
-        super().__init__(address, _Handler)
+        super().__init__(address, handler or PageHandler)
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         self._open.add(request)
@@ -40,35 +52,49 @@ class PageServer(socketserver.ThreadingTCPServer):
         """A browser that goes away is not worth a traceback."""
 
 
-class _Handler(BaseHTTPRequestHandler):
+class PageHandler(BaseHTTPRequestHandler):
+    """It only reads."""
+
     server: PageServer
     timeout = 5
 
     def do_GET(self) -> None:
-        url = urlsplit(self.path)
-        if not self._allowed(url.path, parse_qs(url.query).get("token", [""])[0]):
+        if not self.is_allowed():
             self.send_error(HTTPStatus.FORBIDDEN, explain="Add ?token=… to the address, or use localhost.")
-        elif (content := self.server.content(url.path)) is None:
+        elif (content := self.server.content(urlsplit(self.path).path)) is None:
             self.send_error(HTTPStatus.NOT_FOUND)
         else:
-            self.send_response(HTTPStatus.OK)
-            headers = {
-                "Content-Type": content[1],
-                "Content-Length": str(len(content[0])),
-                "Content-Security-Policy": _POLICY,
-                "Cache-Control": "no-store",
-                "Referrer-Policy": "no-referrer",
-                "X-Content-Type-Options": "nosniff",
-            }
-            for header in headers.items():
-                self.send_header(*header)
-            self.end_headers()
-            self.wfile.write(content[0])
+            self._send_asked_range(*content)
 
-    def _allowed(self, path: str, token: str) -> bool:
-        if wanted := self.server.token:
-            return path == "/page.js" or hmac.compare_digest(token.encode(), wanted.encode())
-        # Otherwise a web site could point its own name at 127.0.0.1 and read the page.
+    def _send_asked_range(self, body: bytes, kind: str) -> None:
+        """A browser seeks only in sound that can be had in parts. Other forms of range get the whole (RFC 9110)."""
+        asked = _RANGE.fullmatch(self.headers.get("Range", ""))
+        if not asked:
+            return self.reply(HTTPStatus.OK, body, kind)
+        first = int(asked["first"])
+        part = body[first : int(asked["last"]) + 1 if asked["last"] else None]
+        if not part:
+            return self.reply(HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE, b"", kind, f"bytes */{len(body)}")
+        self.reply(HTTPStatus.PARTIAL_CONTENT, part, kind, f"bytes {first}-{first + len(part) - 1}/{len(body)}")
+
+    def reply(self, status: HTTPStatus, body: bytes, kind: str, content_range: str = "") -> None:
+        self.send_response(status)
+        for header in {**_HEADERS, "Content-Type": kind, "Content-Length": str(len(body))}.items():
+            self.send_header(*header)
+        if content_range:
+            self.send_header("Content-Range", content_range)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def is_allowed(self) -> bool:
+        if not self.server.token:
+            return self.names_loopback()
+        url = urlsplit(self.path)
+        token = parse_qs(url.query).get("token", [""])[0]
+        return url.path == "/page.js" or hmac.compare_digest(token.encode(), self.server.token.encode())
+
+    def names_loopback(self) -> bool:
+        """Otherwise a web site could point its own name at 127.0.0.1 and read the page."""
         with suppress(UatrError):
             return is_loopback(split_address(self.headers.get("Host", ""), default_port=80)[0])
         return False
