@@ -13,6 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from uatr.datasets.checks import has_no_vessels
     from uatr.evaluation.report_files import SCORES
     from uatr.workflow.run import Run
     from uatr.workflow.run_files import writing_run
@@ -21,6 +22,11 @@ def run(arguments: Namespace) -> None:
     with writing_run(opened.folder, SCORES):
         log.info("Loading %s.", opened.trained())  # which refuses before TensorFlow is loaded
 
-        from uatr.workflow.evaluate import evaluate
+        if has_no_vessels(opened.store.labels, opened.recipe):
+            from uatr.workflow import own_noise
 
-        print(evaluate(opened).summary(opened.folder))
+            print(own_noise.evaluate(opened))
+        else:
+            from uatr.workflow.evaluate import evaluate
+
+            print(evaluate(opened).summary(opened.folder))

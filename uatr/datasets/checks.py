@@ -52,6 +52,11 @@ def some(names: Iterable[str]) -> str:
     return ", ".join(listed[:3]) + (f" and {len(listed) - 3} more" if len(listed) > 3 else "")
 
 
+def has_no_vessels(labels: Iterable[str], recipe: DataRecipe) -> bool:
+    """Such a data set teaches presence what to ignore, and no types."""
+    return set(labels) <= set(recipe.data.no_vessel)
+
+
 def warnings(scanned: Scanned, recipe: DataRecipe) -> Iterator[str]:
     classes, no_vessel = summarise(scanned), recipe.data.no_vessel
     yield from _repeats(scanned)
@@ -59,7 +64,8 @@ def warnings(scanned: Scanned, recipe: DataRecipe) -> Iterator[str]:
         yield f"The data set's own split leaks: on more than one side are {some(both)}."
     if both := _with_several((item.vessel, item.label) for item, _ in scanned if item.vessel):
         yield f"Some vessels are in more than one class: {some(both)}."
-    if few := [f"{label} ({one.groups})" for label, one in classes.items() if one.groups < 3]:
+    few = [f"{label} ({one.groups})" for label, one in classes.items() if one.groups < 3]
+    if few and not has_no_vessels(classes, recipe):
         yield f"Too few vessels or groups to train, validate and test on different ones: {', '.join(few)}."
     if classes and not classes.keys() & set(no_vessel):
         yield (

@@ -1,5 +1,6 @@
 """Training, validation and test partitions that share no vessel, unless the recipe asks for less."""
 
+import math
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Hashable
@@ -71,6 +72,22 @@ def make_split(catalogue: Catalogue, settings: SplitSettings) -> Split:
             f"Not tested, for want of a second vessel or group: {', '.join(untested)}. The scores leave them out."
         )
     return split
+
+
+def split_in_time(catalogue: Catalogue, settings: SplitSettings) -> Split:
+    """For background alone. Each recording may hold a noise of its own, so each is learnt from, up to its end."""
+    split = Split([], [], [], ["The held-out background is the end of each recording, so another day may differ."])
+    for whole in catalogue.whole():
+        starts = [window.start for window in catalogue.windows([whole])]
+        tested, validated = (math.ceil(share * len(starts)) for share in (settings.test, settings.validation))
+        if tested + validated >= len(starts):
+            split.train.append(whole)
+            continue
+        validation_start, test_start = starts[-tested - validated], starts[-tested]
+        split.train.append(whole._replace(end=validation_start))
+        split.validation.append(whole._replace(start=validation_start, end=test_start))
+        split.test.append(whole._replace(start=test_start))
+    return split if split.test and settings.by != "given" else make_split(catalogue, settings)
 
 
 def most_folds(catalogue: Catalogue, settings: SplitSettings) -> int:

@@ -14,6 +14,7 @@ import uatr
 from uatr.base.arrays import evenly
 from uatr.base.commands import stages
 from uatr.base.errors import UatrError
+from uatr.base.labels import BACKGROUND
 from uatr.base.quiet import quiet
 from uatr.datasets.catalogue import Piece
 from uatr.features.store import FeatureStore
@@ -178,7 +179,10 @@ class Agreement:
 def agreement(classifier: Classifier, trained: Trained, store: FeatureStore, validation: list[Piece]) -> Agreement:
     # Overlapping, so that on a small validation side one borderline window is not worth several points.
     windows = evenly(store.windows(validation, hop_s=store.settings.window_s / 16), _CHECK_WINDOWS)
-    truth, decide = store.classes(windows), trained.record.decider
+    decide = trained.record.decider
+    # A model that was taught on background alone may not have the data's name for it.
+    places = [decide.names.index(label if label in decide.names else BACKGROUND) for label in store.labels]
+    truth = np.take(places, store.classes(windows))
     expected = trained.score.stored(store, windows)
     found = [classifier.network(network_inputs(store.read(*window[:2]), store.settings)) for window in windows]
     labels = decide({name: np.array([one[name] for one in found]) for name in expected}).label

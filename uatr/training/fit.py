@@ -4,7 +4,6 @@ It first trains on the training side, and keeps the epoch that does best on the 
 A recipe may then train on with both sides, since every further vessel helps. The test side is never read.
 """
 
-import hashlib
 import logging
 import math
 from dataclasses import dataclass
@@ -25,11 +24,11 @@ from uatr.training.calibrate import balanced_accuracy, balanced_loss, calibrate
 from uatr.training.checkpoint import Progress
 from uatr.training.networks import branch_by_branch
 from uatr.training.normalisation import Statistics
-from uatr.training.presence import with_presence
+from uatr.training.presence import presence_of, takes_built_in_presence, with_taught_presence
 from uatr.training.record import Epoch, ModelRecord
 from uatr.training.sampler import Sampler, batches
 from uatr.training.settings import Recipe
-from uatr.training.trained import Scorer, Trained
+from uatr.training.trained import Scorer, Trained, digest_of
 from uatr.training.transfer import starting_network
 
 log = logging.getLogger(__name__)
@@ -91,10 +90,12 @@ def fit(job: Job, *, verbose: bool = False) -> Trained:
                 shuffle=False,
             )
 
-    network = with_presence(network, recipe, store.labels)
+    if takes_built_in_presence(recipe, store.labels):
+        presence = presence_of(job.start.network if job.start else None)
+        network = with_taught_presence(network, presence, store, split.train + split.validation, recipe)
     record = ModelRecord(
         job.stamp,
-        hashlib.sha256(b"".join(weight.tobytes() for weight in network.get_weights())).hexdigest()[:20],
+        digest_of(network),
         earlier.weights if earlier else "",
         tuple(store.labels),
         recipe,

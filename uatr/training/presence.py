@@ -6,6 +6,8 @@ from functools import cache
 
 import numpy as np
 
+from uatr.datasets.catalogue import Piece
+from uatr.features.store import FeatureStore
 from uatr.frontend.inputs import Tensors, network_inputs
 from uatr.frontend.settings import FrontEnd
 from uatr.frontend.whole import first_window
@@ -17,6 +19,7 @@ from uatr.simulation.signals import RATE_HZ, sample_count
 from uatr.training.backend import keras
 from uatr.training.record import KERAS
 from uatr.training.settings import Recipe
+from uatr.training.teaching import taught
 
 
 @cache
@@ -43,11 +46,30 @@ def soundscape_inputs(number: int, settings: FrontEnd) -> Tensors:
     return {name: values[None] for name, values in network_inputs(window, settings).items()}
 
 
+def presence_of(earlier: keras.Model | None) -> keras.Model:
+    """The presence network that `earlier` carries, with whatever it was taught, or else the built-in one."""
+    carried = [layer for layer in (earlier.layers if earlier else ()) if isinstance(layer, keras.Model)]
+    return carried[0] if carried else keras.saving.load_model(BUILT_IN_FOLDER / KERAS, compile=False)
+
+
 def with_presence(network: keras.Model, recipe: Recipe, labels: Collection[str]) -> keras.Model:
-    """`network` with the built-in one beside it, unchanged, so that no data set can make its presence worse."""
+    """`network` with the built-in one beside it, if it has no presence and can take that one."""
     if PRESENCE in network.output or not takes_built_in_presence(recipe, labels):
         return network
-    built_in = keras.saving.load_model(BUILT_IN_FOLDER / KERAS, compile=False)
-    built_in.trainable = False
-    presence = built_in({name: network.input[name] for name in built_in.input})[PRESENCE]
-    return keras.Model(network.input, {**network.output, PRESENCE: presence}, name=network.name)
+    return _joined(network, presence_of(None))
+
+
+def with_taught_presence(
+    types: keras.Model | None, presence: keras.Model, store: FeatureStore, pieces: list[Piece], recipe: Recipe
+) -> keras.Model:
+    """`types` with `presence` beside it, which is taught to ignore the background in `pieces` if it needs to be."""
+    return _joined(types, taught(presence, store, pieces, recipe))
+
+
+def _joined(types: keras.Model | None, presence: keras.Model) -> keras.Model:
+    presence.trainable = False
+    if types is None:
+        inputs = {name: keras.Input(tensor.shape[1:], name=name) for name, tensor in presence.input.items()}
+        return keras.Model(inputs, presence(inputs))
+    logit = presence({name: types.input[name] for name in presence.input})[PRESENCE]
+    return keras.Model(types.input, {**types.output, PRESENCE: logit}, name=types.name)

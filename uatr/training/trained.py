@@ -1,6 +1,7 @@
 """A trained network with its record, as one `.keras` file that plain Keras also opens."""
 
 import dataclasses
+import hashlib
 import json
 import zipfile
 from collections.abc import Iterable
@@ -31,7 +32,7 @@ class Scorer:
     """Runs a Keras network over windows, a batch at a time."""
 
     def __init__(self, network: keras.Model, settings: FrontEnd) -> None:
-        self._settings = settings
+        self._settings, self._names = settings, list(network.input)
         shapes = {name: tf.TensorSpec(tensor.shape) for name, tensor in network.input.items()}
         self._call = tf.function(
             lambda inputs: network(inputs, training=False), input_signature=[shapes], autograph=False
@@ -42,12 +43,17 @@ class Scorer:
         waiting, parts = iter(windows), []
         while batch := list(islice(waiting, _BATCH)):
             stacked = {name: np.array([window[name] for window in batch]) for name in batch[0]}
-            found = self._call(network_inputs(stacked, self._settings))
+            inputs = network_inputs(stacked, self._settings)
+            found = self._call({name: inputs[name] for name in self._names})
             parts.append({name: values.numpy() for name, values in found.items()})
         return joined(parts)
 
     def stored(self, store: FeatureStore, windows: Iterable[Piece]) -> Tensors:
         return self(store.read(window.recording, window.start) for window in windows)
+
+
+def digest_of(network: keras.Model) -> str:
+    return hashlib.sha256(b"".join(weight.tobytes() for weight in network.get_weights())).hexdigest()[:20]
 
 
 @dataclass

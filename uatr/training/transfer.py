@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from uatr.runtime.model_file import BUILT_IN_FOLDER
+from uatr.runtime.network import TYPE
 from uatr.training.backend import keras
 from uatr.training.networks import BRANCH_ORDER, branch_ends, build_network, embedding_of, with_classes
 from uatr.training.presence import has_built_in_inputs
@@ -14,7 +15,7 @@ from uatr.training.trained import Trained
 def starting_network(
     recipe: Recipe, shapes: Mapping[str, tuple[int, ...]], labels: list[str], earlier: Trained | None
 ) -> keras.Model:
-    if earlier:
+    if earlier and TYPE in earlier.network.output:  # one that was taught on background alone has no types
         return _from_earlier(earlier, labels)
     if recipe.network.start == "built-in" and recipe.network.width == 1 and has_built_in_inputs(recipe):
         return _from_built_in(recipe.network, shapes, len(labels))

@@ -10,10 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
+from uatr.base.commands import stages
+from uatr.base.errors import UatrError
 from uatr.base.progress import progress_bar
 from uatr.base.storage import DIGEST, fingerprint, remove_scratch
 from uatr.base.workers import Workers
 from uatr.datasets.catalogue import Piece
+from uatr.datasets.checks import has_no_vessels
 from uatr.datasets.splits import Split, make_folds, most_folds
 from uatr.evaluation.predictions import Predictions, from_outputs, pooled
 from uatr.features.store import FeatureStore
@@ -106,6 +109,8 @@ def usual_count(run: Run) -> int:
 
 def cross_validate(run: Run, count: int | None, workers: Workers) -> list[Fold]:
     """By default with as many folds as last time, or the recipe's number, or five."""
+    if has_no_vessels(run.store.labels, run.recipe):
+        raise UatrError("The data has no vessels to cross-validate on.", f"Run `{stages('evaluate', run.folder)}`.")
     count = count or remembered_count(run.folder) or usual_count(run) or 5
     folds = folds_of(run, count)
     remember_count(run.folder, count)

@@ -10,9 +10,10 @@ from uatr.base.commands import stages
 from uatr.base.errors import UatrError
 from uatr.base.storage import replacing
 from uatr.base.workers import Workers
+from uatr.datasets.checks import has_no_vessels
 from uatr.datasets.splits import Split
 from uatr.runtime.decision import Calibration
-from uatr.training.record import KEEP_THE_OLD, check_compatible, read_record
+from uatr.training.record import KEEP_THE_OLD, ModelRecord, check_compatible, read_record
 from uatr.workflow.folds import Fold, calibration_from, cross_validate, usual_count
 from uatr.workflow.run import Run
 from uatr.workflow.run_files import (
@@ -37,6 +38,8 @@ def train(run: Run, start: Path | None, workers: Workers) -> str:
         path = run.folder / KERAS
         if run.current_record(path):
             said = f"{path} is up to date."
+        elif has_no_vessels(run.store.labels, run.recipe):
+            said = _teach(run, run.split, run.folder)
         else:
             folds = cross_validate(run, None, workers) if usual_count(run) else []
             said = _fit(run, run.split, run.folder, folds)
@@ -47,6 +50,8 @@ def train_final(run: Run, start: Path | None, workers: Workers) -> str:
     """Fit on everything. With nothing left to validate on, the folds give the epoch."""
     with writing_run(run.folder, within(FINAL, TRAINING) | STARTING | FOLDING):
         _start_from(run, start)
+        if has_no_vessels(run.store.labels, run.recipe):
+            return _teach(run, Split(run.store.whole(), [], []), run.model_folder(final=True))
         folds, folder = cross_validate(run, None, workers), run.model_folder(final=True)
         best_epoch = statistics.median_high(fold.result().best_epoch for fold in folds)
         from_folds = best_epoch, calibration_from(folds) or Calibration()
@@ -62,12 +67,31 @@ def _start_from(run: Run, start: Path | None) -> None:
         path = start / KERAS if start.is_dir() else start
         if not path.exists():
             raise UatrError(f"There is no model to start from at {path}.", "Name a model.keras, or its run folder.")
-        check_compatible(read_record(path), run.recipe, run.store.labels)
+        _check_start(run, read_record(path))
         with replacing(run.folder / START) as scratch:
             shutil.copyfile(path, scratch)
     elif record := run.start():
         log.info("Training on from %s. Delete that file to start afresh.", run.folder / START)
-        check_compatible(record, run.recipe, run.store.labels)
+        _check_start(run, record)
+
+
+def _check_start(run: Run, start: ModelRecord) -> None:
+    keeps_types = has_no_vessels(run.store.labels, run.recipe)
+    check_compatible(start, run.recipe, list(start.labels) if keeps_types else run.store.labels)
+
+
+def _teach(run: Run, split: Split, folder: Path) -> str:
+    from uatr.workflow.own_noise import teach
+
+    said = teach(run, split.train + split.validation, split.test, folder)
+    _after_saving(run, folder)
+    return said
+
+
+def _after_saving(run: Run, folder: Path) -> None:
+    run.forget_outdated_scores()
+    if (folder / TFLITE).exists():
+        log.warning("%s still holds the earlier model, until you export again.", folder / TFLITE)
 
 
 def _fit(
@@ -101,8 +125,6 @@ def _fit(
             findings.append(f"{comparison} {KEEP_THE_OLD if comparison.is_worse else ''}".strip())
     trained.save(path)
     job.checkpoint.unlink()
-    run.forget_outdated_scores()
-    if (folder / TFLITE).exists():
-        log.warning("%s still holds the earlier model, until you export again.", folder / TFLITE)
+    _after_saving(run, folder)
     mark = " (simulated)" if trained.record.simulated else ""
     return "\n".join([f"Wrote {path}{mark}, with {trained.network.count_params():,} parameters.", *findings])
