@@ -67,7 +67,6 @@ def main() -> None:
         noise = under_way(build, 1, _TESTED_S, blade_hz)
         for name, classifier in {"built-in": Classifier(), "taught": taught}.items():
             rows.append(f"| {blade_hz} Hz | {name} | {row(classifier, noise, vessels)} |")
-            print(rows[-1], flush=True)
     print("\n".join(rows))
 
 

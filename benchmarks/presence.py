@@ -97,12 +97,16 @@ def print_scores(clips: list[Clip], ours: np.ndarray, theirs: np.ndarray) -> Non
         print(f"| {name} | {counts} | {auc(truth[members], ours[members])} | {auc(truth[members], theirs[members])} |")
 
 
+def band_rms(samples: Floats) -> np.float32:
+    return np.float32(scipy.signal.sosfilt(_BAND, samples).std())
+
+
 def recall_in_weather(classifier: Classifier, audio: dict[Clip, Floats]) -> dict[str, list[float]]:
     """The share of vessels' windows found at each of `RATIOS_DB`, which is of power from 100 Hz to 4 kHz."""
 
     def levelled(wanted: Callable[[Clip], bool]) -> list[Floats]:
         chosen = (samples for clip, samples in audio.items() if wanted(clip))
-        return [samples / np.float32(100 * scipy.signal.sosfilt(_BAND, samples).std()) for samples in chosen]
+        return [samples / (100 * band_rms(samples)) for samples in chosen]
 
     vessels, curves = levelled(lambda clip: clip.has_vessel), dict[str, list[float]]()
     for kind, words in (("Rain", ("_rain_",)), ("Wind", ("_wind", "_hurricane"))):

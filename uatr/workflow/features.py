@@ -9,7 +9,7 @@ from uatr.base.workers import Workers
 from uatr.datasets import checks
 from uatr.datasets.recordings import PARTITIONS
 from uatr.datasets.several_sets import distinct, sets_summary
-from uatr.datasets.splits import make_split
+from uatr.datasets.splits import make_split, split_in_time
 from uatr.features.extract import prune
 from uatr.features.prepare import Listing, prepare, require_classes
 from uatr.simulation.demo import MANIFEST, data_set_outputs, write_data_set
@@ -47,12 +47,15 @@ def make_features(folder: Path, request: Request, workers: Workers) -> str:
     else:
         log.info("Looking through %s.", " and ".join([request.data, *request.more_data]))
     listing = Listing.of(request.data_paths(folder), recipe, request.channel, ignore=folder)
-    require_classes(listing.data)
+    is_background = checks.has_no_vessels((item.label for item in listing.data.recordings), recipe)
+    if not is_background:
+        require_classes(listing.data)
     log.info("Found %d recordings; the layout is %s.", len(listing.keys), listing.data.layout)
     with writing_run(folder, FEATURES):
         request.write(folder)
         prepared = prepare(listing, folder.resolve() / SHARDS, recipe, workers)
-        store, split = prepared.store, make_split(prepared.store, recipe.split)
+        store = prepared.store
+        split = split_in_time(store, recipe.split) if is_background else make_split(store, recipe.split)
         for note in split.notes:
             log.warning("%s", note)
         run = save_features(folder, request, changes, recipe, listing, prepared, split)
@@ -60,9 +63,10 @@ def make_features(folder: Path, request: Request, workers: Workers) -> str:
         run.forget_outdated_scores()
     sizes = ", ".join(f"{len(store.windows(getattr(split, partition)))} {partition}" for partition in PARTITIONS)
     sets = f"{sets_summary(listing.parts, store.scanned())}\n\n" if request.more_data else ""
+    tested = "the same background" if is_background else run.protocol([split]).headline()
     return (
         f"{sets}{checks.summary_table(checks.summarise(store.scanned()))}\n"
-        f"Windows: {sizes}. The test is on {run.protocol([split]).headline()}.\n"
+        f"Windows: {sizes}. The test is on {tested}.\n"
         f"{len(store.recordings)} recordings ready ({prepared.computed} newly computed), "
         f"{len(prepared.skipped)} skipped. Next: {stages('train', folder)}"
     )
