@@ -18,6 +18,7 @@ from uatr.base.arrays import Floats
 from uatr.cli import main as uatr
 from uatr.runtime.classifier import Classifier
 from uatr.simulation.own_noise import under_way
+from uatr.simulation.signals import gain
 
 _LEARNT_S = _TESTED_S = 600
 _RATIOS_DB = (3, 10, 20)
@@ -40,7 +41,7 @@ def row(classifier: Classifier, noise: Floats, vessels: list[Floats]) -> str:
     def over_noise(ratio_db: float) -> list[Floats]:
         beds = (np.roll(noise, -number * 7 * RATE_HZ)[: len(vessel)] for number, vessel in enumerate(vessels))
         return [
-            (vessel / band_rms(vessel) + bed / band_rms(bed) * 10 ** (-ratio_db / 20)) / 100
+            np.asarray((vessel / band_rms(vessel) + bed / band_rms(bed) * gain(-ratio_db)) / 100, np.float32)
             for vessel, bed in zip(vessels, beds, strict=True)
         ]
 
@@ -60,7 +61,9 @@ def main() -> None:
     clips = [clip for clip in find_clips(arguments.data) if clip.has_vessel]
     vessels = [read(clip) for clip in clips if clip.is_set_aside == arguments.development]
     ratios = " | ".join(f"Found at {ratio_db} dB" for ratio_db in _RATIOS_DB)
-    rows = [f"| Thruster | Model | Its windows | Its passages | {ratios} | Found alone | Clips with a passage at 10 dB |"]
+    rows = [
+        f"| Thruster | Model | Its windows | Its passages | {ratios} | Found alone | Clips with a passage at 10 dB |"
+    ]
     for build, blade_hz in (_DEVELOPMENT_BLADES_HZ if arguments.development else _FINAL_BLADES_HZ).items():
         with tempfile.TemporaryDirectory() as folder:
             taught = taught_model(under_way(build, 0, _LEARNT_S, blade_hz), Path(folder))

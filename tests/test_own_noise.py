@@ -6,6 +6,7 @@ import pytest
 import soundfile
 from support import QUICK, noise, refusal, uatr, write_text
 
+from uatr.frontend.inputs import network_inputs
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.network import PRESENCE, TYPE
 from uatr.simulation.own_noise import under_way
@@ -36,6 +37,11 @@ def share_heard(classifier, clips):
 def share_of_thruster(trained, run):
     """Of the held-out windows that a Keras model takes for a vessel."""
     return np.mean(trained.score.stored(run.store, run.store.windows(run.split.test))[PRESENCE] >= 0)
+
+
+def type_weights(trained):
+    layers = [layer for layer in trained.network.layers if layer is not presence_of(trained.network)]
+    return {layer.name: [weight.tobytes() for weight in layer.get_weights()] for layer in layers}
 
 
 @pytest.fixture(scope="session")
@@ -102,12 +108,19 @@ def test_a_model_keeps_its_types_when_it_is_taught(lesson, demo, tmp_path):
     run, old, new = Run.open(tmp_path), Trained.load(demo / "model.keras"), Trained.load(tmp_path / "model.keras")
     windows = [simulated_vessel(number, run.store.settings) for number in range(8)]
     assert (new.record.labels, new.record.calibration) == (old.record.labels, old.record.calibration)
-    assert np.array_equal(new.score(windows)[TYPE], old.score(windows)[TYPE])
+    assert type_weights(new) == type_weights(old)
+    # TensorFlow fuses the two graphs differently, which moves the last bit.
+    assert new.score(windows)[TYPE] == pytest.approx(old.score(windows)[TYPE], abs=1e-4)
     assert np.all(new.score(windows)[PRESENCE] <= old.score(windows)[PRESENCE] + 1e-4)
 
     uatr("export", "--run", tmp_path)
     assert (tmp_path / "model.tflite").stat().st_size < 300_000
-    assert not Classifier(tmp_path / "model.tflite").passages(thruster(1, 120), RATE_HZ)
+    exported, first = Classifier(tmp_path / "model.tflite"), Run.open(demo)
+    assert not exported.passages(thruster(1, 120), RATE_HZ)
+    # Its int8 ranges were set without any of the vessels that the types came from.
+    windows = [first.store.read(*window[:2]) for window in first.store.windows(first.split.test)]
+    found = [exported.network(network_inputs(window, run.store.settings))[TYPE].argmax() for window in windows]
+    assert np.mean(found == old.score(windows)[TYPE].argmax(axis=1)) >= 0.95
 
 
 def test_background_beside_types_is_learnt_too(lesson, small_set, tmp_path):
@@ -144,7 +157,9 @@ def test_each_recording_is_learnt_from_and_background_that_misleads_nobody_chang
     run, built_in = Run.open(tmp_path / "run"), presence_of(None)
     split = run.split
     assert {piece.recording for piece in split.train} == {0, 1, 2, 3}
-    assert sorted(run.store.windows(split.train + split.validation + split.test)) == run.store.windows(run.store.whole())
+    assert sorted(run.store.windows(split.train + split.validation + split.test)) == run.store.windows(
+        run.store.whole()
+    )
     assert taught(built_in, run.store, split.train, run.recipe) is built_in
 
 

@@ -6,7 +6,17 @@ import numpy as np
 
 from uatr.base.arrays import Floats
 from uatr.simulation.scenes import sea
-from uatr.simulation.signals import Random, elapsed_s, gain, harmonics, hump, noise_with, normalised, sample_count, wander
+from uatr.simulation.signals import (
+    Random,
+    elapsed_s,
+    gain,
+    harmonics,
+    hump,
+    noise_with,
+    normalised,
+    sample_count,
+    wander,
+)
 
 _STRETCH_S = 30
 _SEA_DB = (-20, -6)

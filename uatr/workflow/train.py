@@ -8,6 +8,7 @@ from pathlib import Path
 
 from uatr.base.commands import stages
 from uatr.base.errors import UatrError
+from uatr.base.labels import VESSEL
 from uatr.base.storage import replacing
 from uatr.base.workers import Workers
 from uatr.datasets.checks import has_no_vessels
@@ -77,7 +78,7 @@ def _start_from(run: Run, start: Path | None) -> None:
 
 def _check_start(run: Run, start: ModelRecord) -> None:
     keeps_types = has_no_vessels(run.store.labels, run.recipe)
-    check_compatible(start, run.recipe, list(start.labels) if keeps_types else run.store.labels)
+    check_compatible(start, run.recipe, list(start.labels) if keeps_types else [*run.store.labels, VESSEL])
 
 
 def _teach(run: Run, split: Split, folder: Path) -> str:
