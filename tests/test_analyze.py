@@ -95,6 +95,9 @@ def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archiv
     path.write_text(corrected := path.read_text().replace("tug", "Trawler"))
     assert "you have edited" in analyze(archive, model, output, *CLOSE).err
     assert path.read_text() == corrected
+    for right in list(output.glob(f"{kind}/2027-01-01/*")):
+        (output / kind / "checked").mkdir(exist_ok=True)
+        shutil.move(right, output / kind / "checked")
     uatr("features", output / kind, "--run", tmp_path / "run", "--jobs", 1)
     recordings = Run.open(tmp_path / "run").store.recordings
     assert [(item.spans[0].start_s, item.spans[0].end_s, item.label) for item in recordings] == [
@@ -102,6 +105,8 @@ def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archiv
         (0, 20, "tug"),
         (0, 28, "passengership"),
     ]
+    other = next(output.glob(f"{'audacity' if kind == 'raven' else 'raven'}/2026-12-31/*"))
+    other.write_text(other.read_text().replace("tug", "dredger"))
     assert "labels of" in refusal("features", output, "--run", tmp_path / "run")
 
 

@@ -1,10 +1,15 @@
 """Classify files or whole archives into tables of windows and passages."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from uatr.base.defaults import DEFAULT_MODEL
 from uatr.cli import options
+
+if TYPE_CHECKING:
+    from uatr.survey.checks import Marked
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,6 +25,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_stations(parser)
     options.add_ais(parser)
     options.add_workers(parser)
+
+
+def _read_checked(tables: Mapping[Path, str]) -> "Marked":
+    from uatr.datasets.layouts.checked import decisions_in  # slow to import, and most surveys need none of it
+
+    return decisions_in(tables)
 
 
 def run(arguments: Namespace) -> None:
@@ -45,6 +56,11 @@ def run(arguments: Namespace) -> None:
         ais=arguments.ais,
     )
     summary = analyze(
-        arguments.paths, load_checked(arguments.model), arguments.output, chosen, options.workers(arguments)
+        arguments.paths,
+        load_checked(arguments.model),
+        arguments.output,
+        chosen,
+        options.workers(arguments),
+        _read_checked,
     )
     print(f"{summary} The tables are in {arguments.output}.")

@@ -2,7 +2,8 @@
 
 import importlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,11 +17,14 @@ from uatr.runtime.levels import band_names
 from uatr.runtime.passage_settings import PassageSettings
 from uatr.survey.ais import Recorded, SurveyAis, tally
 from uatr.survey.cache import CACHE, Cache, read_entry
+from uatr.survey.checks import Checks, Marked
 from uatr.survey.chunks import Arrays
 from uatr.survey.classify import classify_archive
+from uatr.survey.decisions import Decision, Decisions
 from uatr.survey.files import find_files
 from uatr.survey.illustrate import draw_passages, picture_of, report_if_possible
 from uatr.survey.label_files import LabelFiles, stems_of
+from uatr.survey.label_record import WRITER
 from uatr.survey.outputs import ANALYSIS_OUTPUTS
 from uatr.survey.plan import Plan
 from uatr.survey.report import SHIPS_TABLE, About
@@ -30,7 +34,6 @@ from uatr.survey.tables import open_tables
 from uatr.survey.tabulate import Tabulator
 
 log = logging.getLogger(__name__)
-_WRITER = "`uatr analyze`"
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,32 @@ class Options:
     """AIS logs, or folders of them. The positions are in `stations`."""
 
 
-def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Options, workers: Workers) -> str:
-    """Write the tables into `output`, and return a line that sums them up."""
+def _marked(tables: Mapping[Path, str], read_checked: Callable[[Mapping[Path, str]], Marked]) -> Marked:
+    """A label file that cannot be read must not stop a survey, so each recording's files are read by themselves."""
+    by_audio: dict[str, dict[Path, str]] = defaultdict(dict)
+    for path, audio in tables.items():
+        by_audio[audio][path] = audio
+    marked: dict[str, Sequence[Decision]] = {}
+    for own in by_audio.values():
+        try:
+            marked |= read_checked(own)
+        except UatrError as error:
+            log.warning("A label file is left out of the counts. %s", error.cause)
+    return marked
+
+
+def analyze(
+    paths: list[Path],
+    classifier: Classifier,
+    output: Path,
+    options: Options,
+    workers: Workers,
+    read_checked: Callable[[Mapping[Path, str]], Marked],
+) -> str:
+    """Write the tables into `output`, and return a line that sums them up.
+
+    `read_checked` reads the label files that a person has checked, given each one's audio.
+    """
     if options.pictures:
         importlib.import_module("matplotlib")  # so that its absence is known before hours of work
     card, hop_frames = classifier.card, classifier.hop_frames(options.hop_s)
@@ -57,7 +84,8 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
     cache = Cache(output.resolve() / CACHE, classifier.file, hop_frames / card.front_end.frame_rate_hz)
     plan = Plan(names, options.stations, options.time_format, cache.folder)
     ais = SurveyAis(options.ais, options.stations) if options.ais else None
-    with writing(output, _WRITER, ANALYSIS_OUTPUTS) as written:
+    decisions = Decisions(output).all()
+    with writing(output, WRITER, ANALYSIS_OUTPUTS) as written:
         done = classify_archive(plan, classifier, cache, hop_frames, workers)
         analysed = {path for station in done.stations for path in done.files_of(station)}
         skipped += [done.causes[path] for path in names if path not in analysed]
@@ -68,7 +96,10 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
         for warning in done.warnings:
             log.warning("%s", warning)
 
-        label_files, to_draw = LabelFiles(written, card.front_end), {}
+        probes = {path: probe for group in plan.groups for path, probe in group.index.probes.items()}
+        label_files = LabelFiles(written, card.front_end, {path: probes[path] for path in analysed})
+        checks = Checks(decisions, _marked(label_files.checked(), read_checked))
+        to_draw = {}
         recorded: list[Recorded] = []
         steps = len(analysed) + sum(map(len, done.jobs.values()))
         with (
@@ -84,7 +115,7 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
             for station in done.stations:
                 settings = plan.settings_of(station)
                 with tables.station(station.name, settings.zone) as rows:
-                    found = Tabulator(station, settings, card, cache.hop_s, options.passages, rows)
+                    found = Tabulator(station, settings, card, cache.hop_s, options.passages, rows, checks)
                     found.write(results_of)
                 if ais:
                     periods_s, dead_s = found.timeline.unix_periods(), found.dead_periods_s()
@@ -103,12 +134,12 @@ def analyze(paths: list[Path], classifier: Classifier, output: Path, options: Op
             log.warning("%s", warning)
         label_files.finish()
         if edited := label_files.edited:
-            log.warning("%d label files that you have edited are kept, such as %s.", len(edited), edited[0])
+            log.warning("%d label files that you have edited or checked are kept, such as %s.", len(edited), edited[0])
         indexes = [group.index.path for group in plan.groups if group.index.path]
         cache.prune([*indexes, *(entry for own in done.jobs.values() for _, entry in own)])
         zones = {station.name: plan.settings_of(station).zone for station in done.stations}
         about = About(model_name=options.model_name, card=card, skipped=skipped, warnings=ais_warnings, zones=zones)
         report_if_possible(output, about)
     if options.pictures:  # their names were not known until now
-        draw_passages(output, _WRITER, to_draw, workers)
+        draw_passages(output, WRITER, to_draw, workers)
     return f"{len(analysed)} files analysed, {len(skipped)} skipped: {tables}" + (f" {tally(recorded)}" if ais else "")

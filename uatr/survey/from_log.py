@@ -14,11 +14,13 @@ from uatr.base.progress import progress_bar
 from uatr.live.outputs.log.passages import with_cut_passages_closed
 from uatr.live.outputs.log.table import Entry, Loss
 from uatr.runtime.lines import EventLine, LevelsLine, StatusLine, WindowLine, calibrated, unit_of
+from uatr.survey.decisions import Decisions
 from uatr.survey.illustrate import report_if_possible
 from uatr.survey.log_reader import LogReader
+from uatr.survey.parts import logged_parts
 from uatr.survey.report import About
 from uatr.survey.stations import StationSettings
-from uatr.survey.tables import StationRows, open_tables
+from uatr.survey.tables import Check, StationRows, open_tables
 
 log = logging.getLogger(__name__)
 _Tabled = WindowLine | EventLine | LevelsLine
@@ -26,9 +28,10 @@ _Tabled = WindowLine | EventLine | LevelsLine
 
 def export_log(place: Path, output: Path, station: str, settings: StationSettings) -> str:
     """Write the tables, and return a line that sums them up. The runner may be writing meanwhile."""
+    decisions = Decisions(place if place.is_dir() else place.parent)
     try:
         with ExitStack() as stack:
-            summary = _export(LogReader(place, stack), output, station, settings)
+            summary = _export(LogReader(place, stack), output, station, settings, decisions)
     except sqlite3.Error as error:
         raise UatrError(f"{place} cannot be read as a log: {error}.", "Copy its whole folder again.") from None
     report_if_possible(output, About(zone=settings.zone))
@@ -63,7 +66,7 @@ def _dated(line: _Tabled, origin_unix_s: float) -> _Tabled:
     return replace(line, time=time, end_time=iso_time(origin_unix_s + line.end_s), peak_time=peak_time)
 
 
-def _export(reader: LogReader, output: Path, station: str, settings: StationSettings) -> str:
+def _export(reader: LogReader, output: Path, station: str, settings: StationSettings, decisions: Decisions) -> str:
     labels: dict[str, object] = {}
     bands: dict[str, object] = {}
     has_calibrated_lines = False
@@ -92,12 +95,16 @@ def _export(reader: LogReader, output: Path, station: str, settings: StationSett
         open_tables(output, list(labels), sorted(bands, key=float)) as tables,
         tables.station(station, settings.zone) as rows,
     ):
-        _write(with_cut_passages_closed(_rows(reader, "tables")), rows, origins, settings.full_scale_db)
+        _write(with_cut_passages_closed(_rows(reader, "tables")), rows, origins, settings.full_scale_db, decisions)
     return str(tables)
 
 
 def _write(
-    entries: Iterator[Entry], rows: StationRows, origins: dict[str | None, float], full_scale_db: float | None
+    entries: Iterator[Entry],
+    rows: StationRows,
+    origins: dict[str | None, float],
+    full_scale_db: float | None,
+    decisions: Decisions,
 ) -> None:
     for entry in entries:
         if not isinstance(entry.line, _Tabled):
@@ -110,4 +117,14 @@ def _write(
         elif isinstance(line, LevelsLine):
             rows.levels(line)
         elif line.state == "close":
-            rows.event(entry.source, line, entry.source)
+            _write_passage(entry.source, line, rows, decisions)
+
+
+def _write_passage(source: str, line: EventLine, rows: StationRows, decisions: Decisions) -> None:
+    decision = decisions.covering(logged_parts(line.boot_id, source, line.start_s, line.end_s))
+    if not decision:
+        rows.event(source, line, source, Check())
+    elif decision.has_vessel:
+        rows.event(source, replace(line, label=decision.label), source, Check.of(decision, line.label))
+    else:
+        rows.reject()

@@ -1,26 +1,25 @@
-"""Raven selection tables and Audacity label files. One that a person has edited is never written over."""
+"""Raven selection tables and Audacity label files. One that a person has checked is never written over."""
 
+import math
 import os
-import stat
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from uatr.base.cells import tabbed
-from uatr.base.errors import UatrError
 from uatr.base.labels import SOURCES_TABLE
-from uatr.base.ownership import Written, head
-from uatr.base.storage import fingerprint, flush, read_json, write_json, write_text
+from uatr.base.ownership import Written
+from uatr.base.storage import fingerprint, flush, write_text
 from uatr.frontend.settings import FrontEnd
+from uatr.survey.label_record import KINDS, REMOVED, Entry, LabelRecord, kind_of
+from uatr.survey.parts import stem_of
+from uatr.survey.probes import Probe
 
-FORMAT = 1
 _RAVEN = ("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
 _RAVEN_MORE = ("Begin Path", "File Offset (s)", "Confidence", "Annotation")
 _ENDINGS = {"raven": ".Table.1.selections.txt", "audacity": ".txt"}
-KINDS = tuple(_ENDINGS)
-LABEL_RECORD = ".tables.json"
-_RECORD_START = b'{"format": 1, "written": '
-_NOT_A_FILE = "not a plain file"
 _STEM_BYTES = 230  # with the longest ending, within the 255 that file systems allow
 _FLUSHED_SINGLY = 200
 
@@ -44,51 +43,49 @@ def _fitted(stem: str) -> str:
     return stem if len(os.fsencode(name)) <= _STEM_BYTES else f"{folder}{slash}{name[:50]}-{fingerprint(name)}"
 
 
-def is_label_record(path: Path) -> bool:
-    """Whether it is our record, even if it has been cut short or zeroed."""
-    return _RECORD_START.startswith(head(path, len(_RECORD_START)).partition(b"\0")[0])
-
-
-def _read_record(path: Path) -> dict[str, list[str]]:
-    """Without its record, a label file is ours only if it is just what we would write."""
-    try:
-        written = read_json(path, version=FORMAT)["written"]
-        return {name: [audio, digest] for name, (audio, digest) in written.items()}
-    except (FileNotFoundError, UatrError, ValueError):
-        return {}
+def _shared_ending(path: str, other: str) -> int:
+    """How many of two paths' last parts agree."""
+    pairs = zip(reversed(path.split("/")), reversed(other.split("/")), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 class LabelFiles:
     """There may be very many, so they go to the disk together at the end. Until then, `written` knows them."""
 
-    def __init__(self, written: Written, settings: FrontEnd) -> None:
-        self._record, self._folder, self._settings = written, written.folder, settings
-        self._before = _read_record(self._folder / LABEL_RECORD)
-        """For each table, its audio and the digest of what was written."""
-        self._written = {
-            name: entry for name, entry in self._before.items() if not self._is_ours(name, self._read(name))
-        }
-        self.edited = list(self._written)
-        self._edited_audio = {(name.partition("/")[0], audio) for name, (audio, _) in self._written.items()}
+    def __init__(self, written: Written, settings: FrontEnd, probes: Mapping[str, Probe]) -> None:
+        """`probes` has every file that is analysed now."""
+        self._journal, self._folder, self._settings = written, written.folder, settings
+        self._record = LabelRecord(written)
+        if self._record.is_outdated:  # before we change any file, since an old record is read by which are left
+            self._record.save(self._record.entries)
+        self._marks = {path: f"{probe.samples}-{probe.opening}" for path, probe in probes.items()}
+        self._by_stem = defaultdict(list)
+        for path in probes:
+            self._by_stem[stem_of(path)].append(path)
+        checked = self._record.checked()
+        self._deleted = {name for name in self._record.entries if self._record.is_deleted(name)}
+        self._written = {name: self._followed(self._record.entries[name]) for name in (*checked, *self._deleted)}
+        self._left_alone = {(kind_of(name), entry.audio) for name, entry in self._written.items()}
+        self.edited = list(checked)
         self._new: list[Path] = []
 
-    def _read(self, name: str) -> str | None:
-        path = self._folder / name
-        try:
-            is_plain = stat.S_ISREG(path.lstat().st_mode)
-            return path.read_text(encoding="utf-8", errors="replace") if is_plain else _NOT_A_FILE
-        except FileNotFoundError:
-            return None
-        except OSError:
-            return _NOT_A_FILE
+    def _followed(self, entry: Entry) -> Entry:
+        """The entry with its audio's new place, if the archive has moved."""
+        if entry.audio in self._marks:
+            return entry._replace(mark=self._marks[entry.audio])
+        alike = self._by_stem.get(stem_of(entry.audio), [])
+        if entry.mark:
+            alike = [path for path in alike if self._marks[path] == entry.mark]
+        elif Path(entry.audio).exists():
+            return entry
+        shared = {path: _shared_ending(path, entry.audio) for path in alike}
+        best = [path for path in alike if shared[path] == max(shared.values())]
+        return entry._replace(audio=best[0], mark=self._marks[best[0]]) if len(best) == 1 else entry
 
-    def _is_ours(self, name: str, text: str | None) -> bool:
-        if text is None:
-            return True
-        unflushed = self._record.digests(name)
-        if unflushed and not text.strip("\0"):  # the power failed before it reached the disk
-            return True
-        return fingerprint(text) in (*unflushed, *self._before.get(name, [])[1:])
+    def checked(self) -> dict[Path, str]:
+        """The label files that a person has checked, with their audio, where that is analysed now."""
+        audio_of = {self._folder / name: self._written[name].audio for name in self.edited}
+        return {path: audio for path, audio in audio_of.items() if audio in self._marks and path.is_file()}
 
     def write(self, audio: str, stem: str, channel: int, selections: list[Selection]) -> None:
         band = self._settings.low_hz, self._settings.top_hz
@@ -102,7 +99,7 @@ class LabelFiles:
                 *band,
                 audio,
                 f"{start_s:.4f}",
-                f"{confidence:.3f}",
+                "" if math.isnan(confidence) else f"{confidence:.3f}",
                 label,
             ]
             for number, (start_s, end_s, label, confidence) in enumerate(selections, 1)
@@ -111,32 +108,41 @@ class LabelFiles:
         raven.insert(0, [*_RAVEN, *_RAVEN_MORE])
         for kind, rows in (("raven", raven), ("audacity", audacity)):
             name = f"{kind}/{stem}{_ENDINGS[kind]}"
-            if (kind, audio) in self._edited_audio or name in self._written:
+            if (kind, audio) in self._left_alone or self._is_taken(name):
                 continue
-            text, found = tabbed(rows).encode(errors="backslashreplace").decode(), self._read(name)
-            self._written[name] = [audio, fingerprint(text)]
+            text, found = tabbed(rows).encode(errors="backslashreplace").decode(), self._record.read(name)
+            self._written[name] = Entry(audio, fingerprint(text), self._marks[audio])
+            self._deleted.discard(name)
             if found == text:
                 continue
-            if self._is_ours(name, found):
-                self._record.note(name, fingerprint(text))
+            if found is None or self._record.is_guess(name, found):
+                self._journal.note(name, fingerprint(text))
                 write_text(self._folder / name, text, durable=False)
                 self._new.append(self._folder / name)
             else:
                 self.edited.append(name)
 
+    def _is_taken(self, name: str) -> bool:
+        return name in self._written and name not in self._deleted
+
     def finish(self) -> None:
-        """Remove unedited tables of files that are no longer analysed, and list each table's audio."""
-        for name in self._before.keys() - self._written.keys():
-            if self._is_ours(name, self._read(name)):
-                (self._folder / name).unlink(missing_ok=True)
-        for kind in _ENDINGS:
-            own = sorted((name, entry[0]) for name, entry in self._written.items() if name.startswith(f"{kind}/"))
-            rows: list[list[object]] = [[name.partition("/")[2], audio] for name, audio in own]
-            write_text(self._folder / kind / SOURCES_TABLE, tabbed([["labels", "audio"], *rows]))
+        """Remove our guesses about files that are no longer analysed, and list each table's audio."""
+        outdated = self._record.entries.keys() - self._written.keys()
+        for name in outdated:
+            if (text := self._record.read(name)) is not None and self._record.is_guess(name, text):
+                self._journal.note(name, REMOVED)
+                (self._folder / name).unlink()
+        for kind in KINDS:
+            rows: list[list[object]] = [
+                [name.partition("/")[2], entry.audio, entry.digest]
+                for name, entry in sorted(self._written.items())
+                if kind_of(name) == kind
+            ]
+            write_text(self._folder / kind / SOURCES_TABLE, tabbed([["labels", "audio", "guess"], *rows]))
         if len(self._new) > _FLUSHED_SINGLY:
             os.sync()
         else:
             for path in self._new:
                 flush(path)
-        write_json(self._folder / LABEL_RECORD, {"written": self._written}, version=FORMAT, indent=None)
-        self._record.forget(self._written)
+        self._record.save(self._written)
+        self._journal.forget([*self._written, *outdated])

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from uatr.base.labels import SOURCES_TABLE
-from uatr.base.ownership import FOLDER, Output, head, lists_causes, starts_with
+from uatr.base.ownership import FOLDER, Output, head, lists_causes
 from uatr.survey.cache import CACHE, has_entries
-from uatr.survey.label_files import KINDS, LABEL_RECORD, is_label_record
+from uatr.survey.label_record import KINDS, LABEL_RECORD, is_label_record
 from uatr.survey.report import REPORT, SHIPS_TABLE
 
 _HEADERS = {
@@ -32,6 +32,10 @@ def _is_unedited_table(path: Path) -> bool:
     return bool(has_header) and path.stat().st_mtime <= oldest + _TOGETHER_S
 
 
+def _is_sources_table(path: Path) -> bool:
+    return head(path).startswith((b"labels\taudio\n", b"labels\taudio\tguess\n"))
+
+
 def _tables(is_own_folder: Callable[[Path], bool]) -> dict[str, Output]:
     older = Output(lambda path: is_own_folder(path.parent) and _is_unedited_table(path))
     return dict.fromkeys(_HEADERS, older) | dict.fromkeys(["hourly.csv", "levels.csv", REPORT], Output())
@@ -42,7 +46,7 @@ ANALYSIS_OUTPUTS = {
     **_tables(_is_analysis),
     SHIPS_TABLE: Output(),
     "skipped.txt": Output(lambda path: _is_analysis(path.parent) and lists_causes(path)),
-    **{f"{kind}/{SOURCES_TABLE}": Output(starts_with(b"labels\taudio\n")) for kind in KINDS},
+    **{f"{kind}/{SOURCES_TABLE}": Output(_is_sources_table) for kind in KINDS},
     LABEL_RECORD: Output(is_label_record, recorded=False),
     f"{CACHE}/": FOLDER,
 }

@@ -34,8 +34,11 @@ def parts_of(spans: Iterable[Span]) -> tuple[Part, ...]:
 
 
 def logged_parts(boot_id: str | None, source: str, start_s: float, end_s: float) -> tuple[Part, ...]:
-    """For a line in a buoy's log, whose audio is gone but for its clips. `source` is that of the log's entry."""
-    return (Part(f"log/{boot_id or ''}/{source}", start_s, end_s),)
+    """For a line in a buoy's log, whose audio is gone but for its clips. `source` is that of the log's entry.
+
+    Its edges are part of its name: they never change, and every run within one boot counts its seconds from 0.
+    """
+    return (Part(f"log/{boot_id or ''}/{source}/{start_s:.3f}-{end_s:.3f}", start_s, end_s),)
 
 
 def recording_of(path: str) -> str:

@@ -1,5 +1,6 @@
 """The survey's tables, from the runner's lines."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from uatr.base.cells import csv_rows
 from uatr.runtime.lines import EventLine, LevelsLine, WindowLine
 from uatr.survey import hourly
+from uatr.survey.decisions import Decision
 
 _WINDOW = ("start_s", "end_s", "time", "label", "confidence", "level_db")
 _EVENT = ("start_s", "end_s", "time", "end_time", "label", "confidence", "level_db")
@@ -22,6 +24,21 @@ _peak_cells = attrgetter(*_PEAK)
 _window_cells = attrgetter(*_WINDOW)
 _event_cells = attrgetter(*_EVENT)
 _Write = Callable[[Iterable[object]], None]
+ADDED = "added"
+
+
+class Check(NamedTuple):
+    """What a person made of a passage. The fields are columns of events.csv."""
+
+    checked: str = ""
+    """`confirmed`, `retyped` or `ADDED`."""
+    model_label: str = ""
+    vessel: str = ""
+
+    @classmethod
+    def of(cls, decision: Decision, model_label: str) -> "Check":
+        """The model may be another than the one whose answer the person saw."""
+        return cls("confirmed" if decision.label == model_label else "retyped", model_label, decision.vessel)
 
 
 @dataclass
@@ -49,12 +66,14 @@ class Tables:
     bands: Sequence[str]
     windows: int = 0
     passages: int = 0
-    events: list[tuple[list[object], EventLine, str]] = field(default_factory=list)
+    rejected: int = 0
+    events: list[tuple[list[object], EventLine, Check, str]] = field(default_factory=list)
     """Rows that wait for their lines' AIS, which is known only once all stations' clocks have been checked."""
     waits_for_ais: bool = False
 
     def __str__(self) -> str:
-        return f"{self.windows} windows, {self.passages} passages."
+        rejected = f", besides {self.rejected} that you rejected" if self.rejected else ""
+        return f"{self.windows} windows, {self.passages} passages{rejected}."
 
     @contextmanager
     def station(self, name: str, zone: tzinfo) -> Iterator["StationRows"]:
@@ -95,13 +114,18 @@ class StationRows:
             else:
                 self._hours.add_dead(end_s - new_s, end_s)
 
-    def event(self, file: str, line: EventLine, end_file: str) -> None:
+    def reject(self) -> None:
+        self._counts.rejected += 1
+
+    def event(self, file: str, line: EventLine, end_file: str, check: Check) -> None:
         cut_short = "yes" if line.cut_short else None
         cells = [file, *_event_cells(line), end_file, *self._marks(line), cut_short, *_peak_cells(line)]
+        if check.checked == ADDED:  # nothing was measured of it
+            cells = [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in cells]
         if self._counts.waits_for_ais:
-            self._counts.events.append((cells, line, self._station))
+            self._counts.events.append((cells, line, check, self._station))
         else:
-            self._write.events(_event_row(cells, line, self._station))
+            self._write.events(_event_row(cells, line, check, self._station))
         self._counts.passages += 1
         if line.time and line.end_time:
             start_s, end_s = unix_s(line.time), unix_s(line.end_time)
@@ -149,8 +173,8 @@ class StationRows:
             self._write.hourly(row)
 
 
-def _event_row(first_cells: list[object], line: EventLine, station: str) -> list[object]:
-    return [*first_cells, *_ais_cells(line), _unit(line), station]
+def _event_row(first_cells: list[object], line: EventLine, check: Check, station: str) -> list[object]:
+    return [*first_cells, *_ais_cells(line), *check, _unit(line), station]
 
 
 def _unit(line: WindowLine | EventLine | LevelsLine) -> str:
@@ -169,7 +193,7 @@ def open_tables(
     marks, scores = ["boot_id", "simulated"], [f"score_{label}" for label in labels]
     headers = {
         "windows": ["file", *_WINDOW, *scores, *marks, "presence", "lost_s", "unit", "station"],
-        "events": ["file", *_EVENT, "end_file", *marks, "cut_short", *_PEAK, *_AIS, "unit", "station"],
+        "events": ["file", *_EVENT, "end_file", *marks, "cut_short", *_PEAK, *_AIS, *Check._fields, "unit", "station"],
         "summary": ["day", "label", "passages", "hours", "hours_listened", "station"],
         "hourly": [*hourly.COLUMNS],
         "levels": ["station", "time", "seconds", "broadband_db", *(f"band_{name}" for name in bands), "unit"],
@@ -178,5 +202,5 @@ def open_tables(
         writers = {name: stack.enter_context(csv_rows(folder / f"{name}.csv", one)) for name, one in headers.items()}
         tables = Tables(_Writers(**writers), labels, bands, waits_for_ais=waits_for_ais)
         yield tables
-        for cells, line, station in tables.events:
-            tables.write.events(_event_row(cells, line, station))
+        for cells, line, check, station in tables.events:
+            tables.write.events(_event_row(cells, line, check, station))

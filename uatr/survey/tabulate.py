@@ -1,5 +1,6 @@
 """One station's cached results as rows of windows, passages and levels. No audio is read."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -14,12 +15,14 @@ from uatr.runtime.passage_settings import PassageSettings
 from uatr.runtime.passage_track import Passage
 from uatr.runtime.window_result import WindowResult
 from uatr.survey.archive import Station
+from uatr.survey.checks import Checks
 from uatr.survey.chunks import Arrays, blocks_in, windows_in
 from uatr.survey.inventory import duty_cycle_of
 from uatr.survey.label_files import Selection
+from uatr.survey.missed import Heard, MissedVessels
 from uatr.survey.stations import StationSettings
 from uatr.survey.streams import Stream
-from uatr.survey.tables import StationRows
+from uatr.survey.tables import ADDED, Check, StationRows
 from uatr.survey.timeline import ROUNDING_S, Timeline
 
 
@@ -32,6 +35,7 @@ class Tabulator:
         hop_s: float,
         passage_settings: PassageSettings,
         rows: StationRows,
+        checks: Checks,
     ) -> None:
         self._streams, self._card, self._rows = station.streams, card, rows
         self._full_scale_db = settings.full_scale_db
@@ -39,6 +43,7 @@ class Tabulator:
         self._tracker = EventTracker(card, hop_s, passage_settings, pause_s=cycle.every_s - cycle.on_s if cycle else 0)
         self._dead: list[Selection] = []
         self.timeline = Timeline(station.streams)
+        self._checks, self._missed = checks, MissedVessels(station, self.timeline, checks)
         self.passages: list[Passage] = []
         """In the timeline's seconds."""
         self.lines: list[EventLine] = []
@@ -57,6 +62,8 @@ class Tabulator:
                 for line in minutes.add(*blocks_in(arrays, stream_s + chunk_s)):
                     self._rows.levels(line)
         self._write_closed(self._tracker.finish())
+        for heard in self._missed.before(math.inf, math.inf):
+            self._write_added(heard)
         for line in minutes.flush():
             self._rows.levels(line)
 
@@ -88,10 +95,35 @@ class Tabulator:
     def _write_closed(self, events: list[Event]) -> None:
         for event in events:
             if event.state == "close":
-                self._write_passage(event)
-                self.passages.append(event.passage)
+                self._write_found(event)
 
-    def _write_passage(self, event: Event) -> None:
+    def _write_found(self, event: Event) -> None:
+        """One of the model's passages, unless a person has rejected it."""
+        passage, check = event.passage, Check()
+        if self._checks:
+            spans = [span for span, _ in self.timeline.spans(passage.start_s, passage.end_s)]
+            if decision := self._checks.of(spans):
+                if not decision.has_vessel:
+                    self._rows.reject()
+                    return
+                check, passage = Check.of(decision, passage.label), replace(passage, label=decision.label)
+        for heard in self._missed.before(passage.start_s, passage.end_s):
+            self._write_added(heard)
+        self._write_passage(replace(event, passage=passage), check)
+
+    def _write_added(self, heard: Heard) -> None:
+        """A passage that only a person found. Its middle stands for its peak."""
+        passage = Passage(
+            start_s=heard.start_s,
+            end_s=heard.end_s,
+            label=heard.decision.label,
+            peak_s=(heard.start_s + heard.end_s) / 2,
+            **dict.fromkeys(("confidence", "presence", "level_db", "peak_db", "sel_db", "listened_s"), math.nan),
+        )
+        check = Check(checked=ADDED, vessel=heard.decision.vessel)
+        self._write_passage(Event(number=0, state="close", passage=passage), check)
+
+    def _write_passage(self, event: Event, check: Check) -> None:
         """Its seconds count from the start of its first file. Its times are each by the clock of their own file."""
         passage = event.passage
         first, start_s = self.timeline.starting_at(passage.start_s)
@@ -110,7 +142,8 @@ class Tabulator:
             full_scale_db=self._full_scale_db,
         )
         line.end_time, line.peak_time = iso_time(last.unix_time(end_s)), iso_time(loudest.unix_time(peak_s))
-        self._rows.event(first.path, line, last.path)
+        self._rows.event(first.path, line, last.path, check)
+        self.passages.append(passage)
         self.lines.append(line)
 
 

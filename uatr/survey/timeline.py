@@ -2,7 +2,9 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 
 from uatr.audio.spans import Span
@@ -51,6 +53,22 @@ class Timeline:
         """When the dated audio between two times starts and ends, file by file."""
         spans = self.spans(start_s, end_s)
         return [(unix_s, unix_s + span.length_s()) for span, unix_s in spans if unix_s is not None]
+
+    def edges_of(self, path: str, start_s: float, end_s: float) -> tuple[float, float] | None:
+        """The times of a stretch of a file, or None if another file holds that audio."""
+        edges_s = []
+        for stretch, stretch_s in self._by_path[path]:
+            from_s, until_s = max(start_s, stretch.start_s), min(end_s, stretch.end / stretch.rate_hz)
+            if until_s > from_s:
+                edges_s += [stretch_s + file_s - stretch.start_s for file_s in (from_s, until_s)]
+        return (min(edges_s), max(edges_s)) if edges_s else None
+
+    @cached_property
+    def _by_path(self) -> dict[str, list[tuple[Stretch, float]]]:
+        by_path = defaultdict(list)
+        for stretch, start_s in zip(self._stretches, self._starts_s, strict=True):
+            by_path[stretch.path].append((stretch, start_s))
+        return by_path
 
     def _first(self, time_s: float) -> int:
         return max(0, bisect_right(self._starts_s, time_s + ROUNDING_S) - 1)

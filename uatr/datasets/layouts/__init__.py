@@ -10,14 +10,24 @@ from uatr.base.errors import UatrError
 from uatr.base.labels import RESERVED, tidy
 from uatr.datasets.checks import some
 from uatr.datasets.grouping import with_units
-from uatr.datasets.layouts import annotations, deepship, folder_names, folders, manifest, shipsear, uniqueship, vtuad
+from uatr.datasets.layouts import (
+    annotations,
+    checked,
+    deepship,
+    folder_names,
+    folders,
+    manifest,
+    shipsear,
+    uniqueship,
+    vtuad,
+)
 from uatr.datasets.layouts.source import Source
 from uatr.datasets.recordings import DataSet, Recording
 from uatr.datasets.settings import DataSettings
 
 MAX_CLASSES = 200
 # The more particular layouts come first: most of them would also pass for class folders.
-_LAYOUTS = (uniqueship, vtuad, manifest, shipsear, deepship, annotations, folders)
+_LAYOUTS = (uniqueship, vtuad, manifest, checked, shipsear, deepship, annotations, folders)
 _REMEDY = "Point DATA at a folder with one folder per class, or at a manifest with path and label columns."
 
 
@@ -56,6 +66,8 @@ def find_recordings(
     if channel != 1:  # otherwise a table may have named the channels
         selected = [item.on_channel(channel) for item in selected]
     data.recordings = with_units(selected, settings.no_vessel)
+    if data.layout == checked.LAYOUT:
+        checked.without_untyped(data, settings.no_vessel)
     return data
 
 

@@ -2,7 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
+from pathlib import Path
 
 from uatr.audio.spans import Span
 from uatr.base.errors import UatrError
@@ -15,18 +17,38 @@ from uatr.datasets.layouts.selections import Owners, Selection
 from uatr.datasets.layouts.source import Source
 from uatr.datasets.recordings import DataSet, Recording
 
+LABEL_FILES = r".*(\.txt|\.selections\.(csv|tsv))"
+_ByAudio = dict[str, dict[str, list[Selection]]]
+"""By audio file, and then by the kind of label file."""
+
 
 def find(source: Source) -> DataSet | None:
-    owners = Owners(source)
-    raven = RavenTables(source, owners)
-    by_audio: dict[str, dict[str, list[Selection]]] = defaultdict(lambda: defaultdict(list))
-    for path in source.named(r".*(\.txt|\.selections\.(csv|tsv))"):
+    return read(source, source.named(LABEL_FILES), {})
+
+
+def selections_by_audio(source: Source, audio_of: Mapping[Path, str]) -> dict[str, list[Selection]]:
+    owners = Owners(source, audio_of)
+    by_audio = _read_files(audio_of, owners, RavenTables(source, owners))
+    return {audio: _agreed(audio, kinds) for audio, kinds in by_audio.items()}
+
+
+def _read_files(paths: Iterable[Path], owners: Owners, raven: RavenTables) -> _ByAudio:
+    by_audio: _ByAudio = defaultdict(lambda: defaultdict(list))
+    for path in paths:
         try:
             kind, rows = "Raven", raven.selections(raven.read(path))
         except MissingColumn:
             kind, rows = "Audacity", audacity.selections(owners, path)
         for audio, selection in rows:
             by_audio[audio][kind] += [selection] if selection else []
+    return by_audio
+
+
+def read(source: Source, paths: Iterable[Path], audio_of: Mapping[Path, str]) -> DataSet | None:
+    """`audio_of` has the audio of those label files for which it is known."""
+    owners = Owners(source, audio_of)
+    raven = RavenTables(source, owners)
+    by_audio = _read_files(paths, owners, raven)
     if not by_audio:
         return None
 

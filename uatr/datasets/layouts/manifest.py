@@ -24,6 +24,8 @@ OPTIONAL = {
     "simulated": (),
     "audio_channel": (),
 }
+_OUR_COLUMNS = frozenset(("confidence", "level_db", "boot_id"))
+"""Of windows.csv and events.csv."""
 
 
 def find(source: Source) -> DataSet | None:
@@ -46,6 +48,11 @@ def find(source: Source) -> DataSet | None:
 
 def read(source: Source, path: Path) -> DataSet:
     table = _with_named_class(source, path) if source.label_column else read_table(path, REQUIRED, OPTIONAL)
+    if _OUR_COLUMNS.issubset(table.header):
+        raise UatrError(
+            f"{path} holds a model's guesses, which are not labels.",
+            "Check them with `uatr review`, and point DATA at the folder that you gave it.",
+        )
     simulated = any(tidy(row["simulated"]) in ("yes", "true", "1") for row in table)
     recordings, contested = uncontested([recording(source, row) for row in table])
     warnings = [f"Time that rows give to two classes is left out of {some(contested)}."] if contested else []

@@ -56,7 +56,8 @@ class RavenTables:
         for row in table:
             start_s, end_s = interval(row, *_TIMES)
             audio = self._source.locate(row["Begin Path"], row) if row["Begin Path"] else ""
-            if not (several or Path(audio).is_file()):
+            # The path in a table that `uatr analyze` wrote is outdated once the archive has moved.
+            if not several and (table.path in self._owners.known or not Path(audio).is_file()):
                 audio = self._owners.required(table.path)
             if not row[_OFFSET] and (several or owner not in (None, audio)):
                 raise row.error("the table covers several files", "Add Raven's File Offset (s) measurement to it.")

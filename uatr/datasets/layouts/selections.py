@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -31,10 +32,12 @@ def interval(row: Row, start: str, end: str) -> tuple[float, float]:
 class Owners:
     """Finds the audio that a label file is named after."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, source: Source, known: Mapping[Path, str]) -> None:
+        self._source, self.known = source, known
 
     def of(self, labels: Path) -> str | None:
+        if (known := self.known.get(labels)) and Path(known).exists():
+            return known
         if listed := self._listed.get(labels):
             return listed
         name = tidy(labels.name)

@@ -93,6 +93,8 @@ class _Reader:
             station = self._station(key)
             station.simulated |= bool(row.get("simulated"))
             label = from_text(row["label"])
+            if check := row.get("checked"):
+                station.checks[check] += 1
             if state := row.get("ais"):
                 station.ais_states[state] += 1
                 if state == "matched" and row["ais_type"]:

@@ -42,6 +42,8 @@ class Station:
     """These two give the numbers that stand for names in `passages`."""
     levels_by_unit: dict[str, LevelTotals] = field(default_factory=dict)
     simulated: bool = False
+    checks: Counter[str] = field(default_factory=Counter)
+    """Its passages that a person confirmed, retyped or added."""
     ais_states: Counter[str] = field(default_factory=Counter)
     ais_types: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Its matched passages, by the ship's type and the model's."""

@@ -1,6 +1,7 @@
 """When vessels were there, how many and how loud, in plain sentences."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from uatr.survey.report import wording
@@ -32,6 +33,9 @@ def summary_of(stations: Sequence[Station]) -> list[str]:
         f"{wording.counted(passages, 'passage')} in {effort}.",
         f"A vessel was there for {share} of that time.",
     ]
+    if checks := sum((station.checks for station in stations), Counter[str]()):
+        kinds = ", ".join(f"{count:,} {check}" for check, count in checks.most_common())
+        sentences.append(f"A person has checked {checks.total():,} of the passages ({kinds}).")
     if covered := sum(station.ais_covered for station in stations):
         without = sum(station.ais_states["none"] for station in stations)
         sentences.append(
