@@ -102,7 +102,7 @@ def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archiv
     recordings = Run.open(tmp_path / "run").store.recordings
     assert [(item.spans[0].start_s, item.spans[0].end_s, item.label) for item in recordings] == [
         (20, 60, "trawler"),
-        (0, 20, "tug"),
+        (0, 20, "trawler"),  # the same passage, so the second run gave it the corrected label
         (0, 28, "passengership"),
     ]
     other = next(output.glob(f"{'audacity' if kind == 'raven' else 'raven'}/2026-12-31/*"))

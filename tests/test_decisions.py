@@ -17,6 +17,7 @@ from uatr.survey.label_files import LabelFiles
 from uatr.survey.parts import Part, logged_parts, parts_of
 
 NAMES = FIRST, SECOND, THIRD = "20270101T000000Z", "20270101T060000Z", "20270101T120000Z"
+SETTINGS = DataSettings(no_vessel=("background",), rename={}, drop=(), subsets=(), unlabelled="")
 KINDS = pytest.mark.parametrize("kind", ["raven", "audacity"])
 
 
@@ -56,7 +57,7 @@ def survey(tmp_path, model):
 
 
 def labelled(path):
-    spans = [(span, item.label) for item in find_recordings(path, DataSettings()).recordings for span in item.spans]
+    spans = [(span, item.label) for item in find_recordings(path, SETTINGS).recordings for span in item.spans]
     for span, _ in spans:
         assert span.length_s() > 0
         parts_of([span])  # the audio is where it is said to be
@@ -177,12 +178,14 @@ def test_a_row_deleted_in_a_label_file_is_a_rejected_passage_unless_the_page_say
 
 def test_a_rejection_trains_as_background_and_a_bare_vessel_gives_no_type(survey):
     survey.decide("confirmed", "vessel", FIRST)
+    with pytest.raises(UatrError, match="gives no type"):
+        labelled(survey.output)
     survey.decide("confirmed", "tug", SECOND)
     survey.decide("rejected", "tug", SECOND)
-    assert labelled(survey.output) == [(FIRST, 20, 60, "vessel"), (SECOND, 20, 60, "background")]
+    assert labelled(survey.output) == [(SECOND, 20, 60, "background")]
     survey.decide("confirmed", "tug", THIRD, vessel="Ana")
     assert labelled(survey.output) == [(SECOND, 20, 60, "background"), (THIRD, 20, 60, "tug")]
-    assert find_recordings(survey.output, DataSettings()).recordings[1].vessel == "ana"
+    assert find_recordings(survey.output, SETTINGS).recordings[1].vessel == "ana"
 
 
 def test_decisions_about_a_log_reach_its_tables_and_label_only_their_own_clips(tmp_path):
@@ -199,7 +202,7 @@ def test_decisions_about_a_log_reach_its_tables_and_label_only_their_own_clips(t
     uatr("log", folder, "--output", tmp_path / "out")
     events = [(row["label"], row["model_label"]) for row in read_csv(tmp_path / "out/events.csv")]
     assert events == [("cargo", "tug"), ("tug", "")]
-    found = [(item.spans[0].path, item.label) for item in find_recordings(folder, DataSettings()).recordings]
+    found = [(item.spans[0].path, item.label) for item in find_recordings(folder, SETTINGS).recordings]
     assert found == [(str(folder / clips[0]), "background"), (str(folder / clips[1]), "cargo")]
 
 

@@ -67,7 +67,7 @@ def find_recordings(
         selected = [item.on_channel(channel) for item in selected]
     data.recordings = with_units(selected, settings.no_vessel)
     if data.layout == checked.LAYOUT:
-        checked.without_untyped(data, settings.no_vessel)
+        checked.without_untyped(data)
     return data
 
 

@@ -3,12 +3,12 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from uatr.audio.spans import Span
 from uatr.base.errors import UatrError
-from uatr.base.labels import BACKGROUND, SOURCES_TABLE, VESSEL
+from uatr.base.labels import SOURCES_TABLE, VESSEL
 from uatr.base.ownership import Written
 from uatr.datasets.joining import joined, without
 from uatr.datasets.layouts import annotations
@@ -54,14 +54,15 @@ def find(source: Source) -> DataSet | None:
     return data
 
 
-def without_untyped(data: DataSet, no_vessel: Collection[str]) -> None:
-    """A vessel of no given type may be of any, so beside types it is not a class."""
+def without_untyped(data: DataSet) -> None:
+    """A vessel of no given type may be of any, so it is never a class beside the types of this or another set."""
     typed = [item for item in data.recordings if item.label != VESSEL]
-    if (count := len(data.recordings) - len(typed)) and any(
-        item.label not in (BACKGROUND, *no_vessel) for item in typed
-    ):
+    if count := len(data.recordings) - len(typed):
+        cause = f"{count} recordings are confirmed only as {VESSEL}, which gives no type."
+        if not typed:
+            raise UatrError(cause, "Give them their types, or reject some passages to teach the background.")
         data.recordings = typed
-        data.warnings.append(f"{count} recordings are confirmed only as {VESSEL}, and are left out: they give no type.")
+        data.warnings.append(f"{cause} They are left out.")
 
 
 def decisions_in(tables: Mapping[Path, str]) -> dict[str, list[Decision]]:
