@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from log_support import closes, logged
 from scipy.signal import correlate
-from support import CLOSE_PASSAGES, noise, of_type, pcm, scene, streamed, write_audio
+from support import CLOSE_PASSAGES, noise, of_type, pcm, scene, streamed, uatr, write_audio
 
 from uatr.live.clip_choice import ClipChoice
 from uatr.live.outputs.clips import Clips
@@ -24,6 +24,7 @@ def test_the_log_has_a_clip_at_the_peak_and_one_of_background(model, tmp_path, i
     printed, _ = streamed("--model", model, *options, stdin=pcm(sound) if is_piped else b"")
     (close,) = closes(logged(tmp_path))
     peak, background = of_type(logged(tmp_path), "clip")
+    assert "missing" not in uatr("log", tmp_path, "--output", tmp_path / "tables").err
     assert not of_type(printed, "clip")
     assert (peak["event"], background["label"]) == (close["event"], "background")
     assert peak["start_s"] < 70 < peak["end_s"]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from uatr.runtime.lines import (
     AisLine,
+    ClipLine,
     GapLine,
     LevelsLine,
     Line,
@@ -78,6 +79,8 @@ def _is_whole(line: Line) -> bool:
         return True
     if isinstance(line, GapLine):
         return _are_in_range(line.end_s)
+    if isinstance(line, ClipLine):
+        return _are_in_range(line.end_s) and isinstance(line.label, str) and isinstance(line.clip, str | None)
     if isinstance(line, AisLine):
         numbers = [number for mmsi, at_s, north, east, _, _ in line.reports for number in (mmsi, at_s, north, east)]
         numbers += [mmsi for mmsi, _, _, _ in line.ships]
