@@ -24,6 +24,7 @@ COMMANDS = (
     "stream",
     "analyze",
     "log",
+    "review",
     "bench",
     "builtin",
 )
