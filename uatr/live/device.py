@@ -17,12 +17,11 @@ from uatr.live import capture
 from uatr.live.cards.card import READ_S
 from uatr.live.children import start_module
 from uatr.live.clock import StreamClock
-from uatr.live.sources import IDLE_S, Audio, Gap
+from uatr.live.sources import IDLE_S, STALL_S, Audio, Gap
 from uatr.live.timeline import Timeline
 
 log = logging.getLogger(__name__)
 
-STALL_S = 4.0
 _OPEN_S = 30.0
 _RETRY_S = (0.5, 10.0)
 # Audio waiting for the classifier: nearly three minutes at 48 kHz.
@@ -42,6 +41,7 @@ class DeviceSource:
     def __init__(self, device: str, rate_hz: int | None, channel: int, *, trust_clock: bool) -> None:
         self.name = device
         self.problem = ""
+        self.is_unplugged = False
         self._rate_hz, self._channel = rate_hz, channel
         self._clock = StreamClock(trusted=trust_clock)
         self.unix_time = self._clock.unix_time
@@ -111,6 +111,7 @@ class DeviceSource:
                 if kind == capture.REFUSED:
                     raise UatrError(*json.loads(payload))
                 if kind == capture.UNAVAILABLE:
+                    self.is_unplugged = True
                     return str(json.loads(payload))
                 if kind == capture.OPENED:
                     name, interface, rate_hz, channels, dtype = json.loads(payload)
@@ -133,7 +134,7 @@ class DeviceSource:
         return ""
 
     def _offer(self, chunk: _Chunk) -> None:
-        self.problem = ""
+        self.problem, self.is_unplugged = "", False
         # Once full, wait for half of the room: scraps of audio between gaps would make no window.
         if self._queue.qsize() * len(chunk.data) >= _QUEUE_BYTES // (2 if self._dropped_s else 1):
             self._broken_by = self._broken_by or "the classifier fell behind"

@@ -16,6 +16,7 @@ from uatr.live.clock import boot_id
 from uatr.live.losses import LossReporter
 from uatr.live.outputs import Outputs
 from uatr.live.outputs.output import Frames, Message
+from uatr.live.sensor import SensorWatch
 from uatr.live.settings import RunnerSettings
 from uatr.live.sources import Audio, Gap, Source
 from uatr.live.status import Tally
@@ -23,7 +24,8 @@ from uatr.live.systemd import notify
 from uatr.runtime.classifier import Classifier, ClassifierStream
 from uatr.runtime.events import Event, EventTracker
 from uatr.runtime.levels import MinuteLevels
-from uatr.runtime.lines import ClipLine, OutputHealth, StreamLine, event_line, gap_line, window_line
+from uatr.runtime.lines import ClipLine, OutputHealth, StreamLine, event_line, gap_line, update_line, window_line
+from uatr.runtime.passage_updates import PassageUpdates, Update
 from uatr.runtime.window_result import WindowResult
 
 if TYPE_CHECKING:
@@ -56,7 +58,9 @@ class Runner:
         self._losses = LossReporter(source.unix_time)
         self._levels = MinuteLevels(classifier.card.front_end, source.unix_time, settings.full_scale_db)
         self._clips = ClipChoice(classifier.card.front_end.sample_rate_hz)
-        self._in_passage = False
+        self._open_event: int | None = None
+        self._updates = PassageUpdates(self._tracker) if outputs.wants("update") else None
+        self._sensor = SensorWatch(source)
         self._tally = Tally()
         self._status_at_s = 0.0
         self._problems = ("", "")
@@ -68,6 +72,9 @@ class Runner:
         duration_s = self._settings.duration or math.inf
         notify("READY=1")
         try:
+            if self._settings.device or self._settings.page:
+                self._send_status()
+            self._send_heartbeat()
             with closing(self._source.items()) as items:
                 for item in items:
                     if self._ais:
@@ -101,6 +108,7 @@ class Runner:
             self._stream.on_levels = lambda *blocks: self._send_all(self._levels.add(*blocks))
         self._position_s += len(samples) / rate_hz
         self._arrived_s = steady_s()
+        self._sensor.note_audio()
         self._report(self._stream.push(samples))
 
     def _skip(self, gap: Gap) -> None:
@@ -127,17 +135,26 @@ class Runner:
             self._send(window_line(window, self._source.unix_time, full_scale_db=self._settings.full_scale_db))
             self._clips.add_window(window)
             self._announce(self._tracker.push(window))
-            if background := self._clips.choose(in_passage=self._in_passage):
+            self._sensor.note_window(window)
+            if self._updates and (update := self._updates.push(window)):
+                self._send_update(update)
+            if background := self._clips.choose(in_passage=self._open_event is not None):
                 self._send_clip(background, BACKGROUND)
 
     def _announce(self, events: list[Event]) -> None:
         for event in events:
-            self._in_passage = event.state == "open"
-            opening = self._clips.latest() if self._in_passage else None
+            self._open_event = event.number if event.state == "open" else None
+            if self._updates:
+                self._updates.follow(event)
+            opening = self._clips.latest() if event.state == "open" else None
             line = event_line(event, self._source.unix_time, full_scale_db=self._settings.full_scale_db)
             self._send(self._ais.matched(line) if self._ais else line, opening)
             if event.state == "close" and (peak := self._clips.take_peak(event.passage)):
                 self._send_clip(peak, line.label, event.number)
+
+    def _send_update(self, update: Update) -> None:
+        line = event_line(update.event, self._source.unix_time, full_scale_db=self._settings.full_scale_db)
+        self._send(update_line(self._ais.matched(line) if self._ais else line, heard=update.heard, trend=update.trend))
 
     def _send_clip(self, clip: Clip, label: str, event: int | None = None) -> None:
         time = iso_time(self._source.unix_time(clip.start_s))
@@ -159,9 +176,20 @@ class Runner:
         is_live = bool(self._settings.device or self._source.problem)
         waited_s = now_s - self._tally.since_s if is_live else self._position_s - self._status_at_s
         problems = self._source.problem, self._ais.problem if self._ais else ""
-        if waited_s < interval_s and problems == self._problems:
-            return
-        self._problems, self._status_at_s = problems, self._position_s
+        if waited_s >= interval_s or problems != self._problems:
+            self._problems = problems
+            self._send_status()
+        self._send_heartbeat()
+
+    def _send_heartbeat(self) -> None:
+        if self._sensor.is_due():
+            self._send(self._sensor.line(self._position_s + self._outage_s(), self._all_lost_s(), self._open_event))
+
+    def _all_lost_s(self) -> float:
+        return round(self._lost_s + self._losses.total_s + self._outage_s(), 3)
+
+    def _send_status(self) -> None:
+        self._status_at_s = self._position_s
         at_s = self._position_s + self._outage_s()
         self._send(
             self._tally.status_line(
@@ -169,7 +197,7 @@ class Runner:
                 time_of_day=iso_time(self._source.unix_time(at_s)),
                 source=self._source.name,
                 problem=self._source.problem or None,
-                lost_s=round(self._lost_s + self._losses.total_s + self._outage_s(), 3),
+                lost_s=self._all_lost_s(),
                 outputs=self._outputs.health() | self._unavailable,
                 ais=self._ais.health() if self._ais else None,
                 full_scale_db=self._settings.full_scale_db,

@@ -21,6 +21,7 @@ from uatr.live.capture import steady_s
 from uatr.live.clock import StreamClock
 
 IDLE_S = 0.25
+STALL_S = 4.0
 log = logging.getLogger(__name__)
 
 
@@ -38,6 +39,7 @@ class Source(Protocol):
     name: str
     problem: str
     """Why no audio is arriving, or nothing."""
+    is_unplugged: bool
 
     def items(self) -> Generator[Audio | Gap | None]:
         """The stream in order. None comes at least every `IDLE_S` while there is nothing else."""
@@ -47,6 +49,7 @@ class Source(Protocol):
 
 class FileSource:
     problem = ""
+    is_unplugged = False
 
     def __init__(self, path: Path, channel: int, start_unix_s: float | None) -> None:
         self.name = str(path)
@@ -83,6 +86,7 @@ class PipeSource:
 
     name = "standard input"
     problem = ""
+    is_unplugged = False
 
     def __init__(self, rate_hz: int, start_unix_s: float | None, *, live: bool) -> None:
         check_rate(rate_hz)
@@ -94,7 +98,7 @@ class PipeSource:
         held, count, arrived_s = b"", 0, steady_s()
         while True:
             if not select.select([0], [], [], IDLE_S)[0]:
-                self.problem = "nothing is arriving on standard input" if steady_s() - arrived_s > 5 else ""
+                self.problem = "nothing is arriving on standard input" if steady_s() - arrived_s > STALL_S else ""
                 yield None
                 continue
             if not (data := os.read(0, 1 << 18)):

@@ -111,6 +111,11 @@ class EventTracker:
         """As far as it has been heard."""
         return summarise(_up_to_last_heard(self._moments), self._types, self._temperature) if self._is_open else None
 
+    @property
+    def heard_until_s(self) -> float:
+        """When a vessel was last clearly heard."""
+        return self._heard_s
+
     def _weigh(self, window: WindowResult, weight_s: float) -> bool:
         """Add the window's evidence, and say whether a vessel is clearly heard in it."""
         least, needed_s = self._settings.min_presence, self._settings.min_duration_s
@@ -128,7 +133,7 @@ class EventTracker:
     def _follow_background(self, band_db: float, weight_s: float) -> None:
         before_db = band_db if self._background_db is None else self._background_db
         memory_s = _BACKGROUND_FALL_S if band_db < before_db else _BACKGROUND_RISE_S
-        self._background_db = _smoothed(before_db, band_db, weight_s / memory_s)
+        self._background_db = smoothed(before_db, band_db, weight_s / memory_s)
 
     def _moment(self, window: WindowResult, start_s: float, is_heard: bool) -> Moment:
         scores = [window.scores[label] for label in self._types]
@@ -168,7 +173,7 @@ class _Swells:
     def follow(self, time_s: float, band_db: float, weight_s: float, apart_s: float) -> float | None:
         """The time of the last dip, once the level is still rising from it `apart_s` after the peak before it."""
         before_db = band_db if self._level_db is None else self._level_db
-        level_db = self._level_db = _smoothed(before_db, band_db, weight_s / _LEVEL_SMOOTHING_S)
+        level_db = self._level_db = smoothed(before_db, band_db, weight_s / _LEVEL_SMOOTHING_S)
         onward_db = level_db - self._turn_db if self._is_rising else self._turn_db - level_db
         if onward_db <= -_DIP_DB:
             if self._is_rising:
@@ -185,7 +190,7 @@ class _Swells:
         self._dip_s = None
 
 
-def _smoothed(before: float, new: float, time_constants: float) -> float:
+def smoothed(before: float, new: float, time_constants: float) -> float:
     return new + (before - new) * math.exp(-time_constants)
 
 

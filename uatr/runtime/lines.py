@@ -16,6 +16,8 @@ from uatr.runtime.window_result import WindowResult
 
 ToUnixTime = Callable[[float], float | None]
 """From a stream's seconds to Unix time, or None where that is not known."""
+Trend = Literal["louder", "steady", "fading"]
+SensorState = Literal["starting", "ok", "stalled", "unplugged", "dead"]
 CALIBRATED_UNIT = "dB re 1 uPa"
 """A line's `unit` once its levels are calibrated. Without a `unit` they are dBFS."""
 
@@ -73,6 +75,39 @@ class EventLine:
 
 
 @dataclass(kw_only=True)
+class UpdateLine:
+    """An open passage so far. It ends where the vessel was last heard, and its label changes only reluctantly."""
+
+    type: ClassVar[str] = "update"
+    start_s: float
+    end_s: float
+    time: str | None
+    end_time: str | None
+    event: int
+    heard: bool
+    """Whether the vessel is heard now. Its `close` comes `merge_gap` after it was last heard."""
+    trend: Trend
+    label: str
+    confidence: float
+    level_db: float
+    presence: float | None = None
+    peak_s: float | None = None
+    peak_time: str | None = None
+    peak_db: float | None = None
+    sel_db: float | None = None
+    listened_s: float | None = None
+    ais: str | None = None
+    mmsi: int | None = None
+    vessel_name: str | None = None
+    ais_type: str | None = None
+    cpa_m: float | None = None
+    cpa_time: str | None = None
+    unit: str | None = None
+    boot_id: str | None = None
+    simulated: bool = False
+
+
+@dataclass(kw_only=True)
 class GapLine:
     type: ClassVar[str] = "gap"
     start_s: float
@@ -98,6 +133,27 @@ class LevelsLine:
     bands: dict[str, float | None]
     """By nominal decidecade centre in Hz. A band above the recorder's own is None."""
     unit: str | None = None
+    boot_id: str | None = None
+    simulated: bool = False
+
+
+@dataclass(kw_only=True)
+class SensorLine:
+    """Only for the page and NMEA: a heartbeat, every two seconds and at each change, whether or not audio comes."""
+
+    type: ClassVar[str] = "sensor"
+    start_s: float
+    time: str | None
+    state: SensorState
+    """`stalled` and `unplugged` give no audio. `dead` gives audio with no sound of the sea in it."""
+    problem: str | None
+    """In plain words."""
+    for_s: float
+    """How long it has been in this state."""
+    lost_s: float
+    """All the audio lost since the runner started."""
+    event: int | None
+    """The number of the passage that is open."""
     boot_id: str | None = None
     simulated: bool = False
 
@@ -182,7 +238,7 @@ class RemovalLine:
     lines: int
 
 
-StreamLine = WindowLine | EventLine | GapLine | LevelsLine | StatusLine | AisLine | ClipLine
+StreamLine = WindowLine | EventLine | UpdateLine | GapLine | LevelsLine | SensorLine | StatusLine | AisLine | ClipLine
 """What the runner sends to its outputs."""
 Line = StreamLine | RemovalLine
 
@@ -274,6 +330,11 @@ def event_line(
         unit=unit_of(full_scale_db),
         simulated=simulated,
     )
+
+
+def update_line(event: EventLine, *, heard: bool, trend: Trend) -> UpdateLine:
+    shared = {name: value for name, value in vars(event).items() if name in _NAMES[UpdateLine.type]}
+    return UpdateLine(**shared, heard=heard, trend=trend)
 
 
 def gap_line(start_s: float, end_s: float, reason: str, unix_time: ToUnixTime) -> GapLine:

@@ -1,7 +1,7 @@
 """What was heard during one passage, and the figures that sum it up."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +51,8 @@ class Passage:
     """The sound exposure level of the time listened, re one second."""
     listened_s: float
     """Less than from start to end, where the recorder paused or windows were far apart."""
+    type_scores: dict[str, float] = field(default_factory=dict, compare=False, repr=False)
+    """Each type's pooled probability."""
 
 
 def thinned(moments: list[Moment]) -> list[Moment]:
@@ -111,6 +113,7 @@ def summarise(moments: list[Moment], type_names: list[str], temperature: float =
         peak_db=_decibels(loudest[distance_s <= distance_s.min() + _PEAK_SMOOTHING_S].max()),
         sel_db=_decibels(energy),
         listened_s=round(float(listened_s.sum()), 3),
+        type_scores=dict(zip(type_names, pooled.tolist(), strict=True)),
     )
 
 

@@ -41,6 +41,9 @@ class Outputs:
         """Whether the reader of standard output has gone."""
         return self._console.closed
 
+    def wants(self, line_type: str) -> bool:
+        return any(line_type in feed.output.types for feed in self._feeds)
+
     def send(self, message: Message) -> None:
         console = self._feeds[-1]
         while not self._is_live and len(console.queue) >= QUEUE_MESSAGES and not self._stop.wait(0.01):
