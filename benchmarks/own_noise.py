@@ -45,7 +45,7 @@ def row(classifier: Classifier, noise: Floats, vessels: list[Floats]) -> str:
             for vessel, bed in zip(vessels, beds, strict=True)
         ]
 
-    cells = [f"{np.mean(heard(noise / 20)):.0%}", str(len(classifier.passages(noise / 20, RATE_HZ, hop_s=1)))]
+    cells = [f"{np.mean(heard(noise)):.0%}", str(len(classifier.passages(noise, RATE_HZ, hop_s=1)))]
     mixes = {ratio_db: over_noise(ratio_db) for ratio_db in _RATIOS_DB}
     for clips in (*mixes.values(), vessels):
         cells.append(f"{np.mean(np.concatenate([heard(clip) for clip in clips])):.0%}")
@@ -67,7 +67,7 @@ def main() -> None:
     for build, blade_hz in (_DEVELOPMENT_BLADES_HZ if arguments.development else _FINAL_BLADES_HZ).items():
         with tempfile.TemporaryDirectory() as folder:
             taught = taught_model(under_way(build, 0, _LEARNT_S, blade_hz), Path(folder))
-        noise = under_way(build, 1, _TESTED_S, blade_hz)
+        noise = under_way(build, 1, _TESTED_S, blade_hz) * np.float32(0.05)
         for name, classifier in {"built-in": Classifier(), "taught": taught}.items():
             rows.append(f"| {blade_hz} Hz | {name} | {row(classifier, noise, vessels)} |")
     print("\n".join(rows))
