@@ -106,7 +106,7 @@ def test_label_files_are_read_by_crowsetta_and_once_corrected_by_features(archiv
         (0, 28, "passengership"),
     ]
     other = next(output.glob(f"{'audacity' if kind == 'raven' else 'raven'}/2026-12-31/*"))
-    other.write_text(other.read_text().replace("tug", "dredger"))
+    other.write_text(other.read_text().replace("trawler", "dredger"))
     assert "labels of" in refusal("features", output, "--run", tmp_path / "run")
 
 

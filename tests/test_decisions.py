@@ -15,6 +15,7 @@ from uatr.datasets.settings import DataSettings
 from uatr.survey.decisions import Decision, Decisions
 from uatr.survey.label_files import LabelFiles
 from uatr.survey.parts import Part, logged_parts, parts_of
+from uatr.survey.review.archive_items import archive_items
 
 NAMES = FIRST, SECOND, THIRD = "20270101T000000Z", "20270101T060000Z", "20270101T120000Z"
 SETTINGS = DataSettings(no_vessel=("background",), rename={}, drop=(), subsets=(), unlabelled="")
@@ -232,3 +233,9 @@ def test_a_newer_or_foreign_store_is_refused(tmp_path):
         (tmp_path / "decisions.jsonl").write_text(text)
         with pytest.raises(UatrError, match=words):
             Decisions(tmp_path)
+
+
+def test_the_page_opens_on_a_survey_with_an_added_passage(survey):
+    survey.decide("retyped", "sailboat", THIRD, 80, 95)
+    survey.analyze()
+    assert "sailboat" in repr(archive_items(survey.output, 1))

@@ -112,7 +112,8 @@ def _add_decisions(data: DataSet, decisions: list[Decision], folder: Path) -> No
     for entry in LabelRecord(Written(folder, WRITER)).entries.values():
         by_stem[stem_of(entry.audio)].append(entry.audio)
     taken: dict[str, list[Span]] = defaultdict(list)
-    found, missing = [], []
+    found: list[Recording] = []
+    missing: list[str] = []
     for decision in reversed(decisions):
         group = f"passage {decision.id}" if decision.clips and decision.has_vessel and not decision.vessel else ""
         spans = [Span(str(folder / clip)) for clip in decision.clips]
