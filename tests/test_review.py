@@ -11,6 +11,7 @@ import time
 import urllib.error
 import urllib.request
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
@@ -91,7 +92,8 @@ def test_passages_checked_in_chromium_are_counted_and_trained_on(model, browser,
     write_audio(tmp_path / "archive" / "20270107T100000Z.wav", ONE_TUG)
     out = analyze(tmp_path / "archive", model, tmp_path / "out")
     command = [sys.executable, "-m", "uatr", "review", out]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT, preexec_fn=heed_ctrl_c) as process:
         try:
             count, url = int(process.stdout.readline().split()[0]), process.stdout.readline().strip()
             page = browser.new_page()

@@ -28,7 +28,8 @@ _QUERY = """
 def log_items(folder: Path) -> Found:
     kept = {f"clips/{path.name}" for path in folder.glob("clips/*.flac")}
     passages: list[tuple[str, EventLine, list[str | None]]] = []
-    background, types = [], {}
+    background = []
+    types: dict[str, float] = {}
     opening_clip = None
     station = folder.resolve().name
     for source, line in with_cut_passages_closed(_rows(folder)):
