@@ -107,6 +107,11 @@ def test_one_ship_across_a_duty_cycles_pauses_is_one_passage(on_s, every_s):
     assert found.listened_s < 0.7 * (found.end_s - found.start_s)
 
 
+def test_vessels_in_files_that_are_hours_apart_are_separate_passages():
+    windows = [window(4 * 3600 * file + at, 100) for file in range(3) for at in range(0, 20, 4)]
+    assert len(passages(windows, pause_s=4 * 3600 - 20)) == 3
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_every_event_opens_once_closes_once_and_overlaps_no_other(seed):
     random = np.random.default_rng(seed)

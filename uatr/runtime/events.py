@@ -29,6 +29,8 @@ _DIP_DB = 4.0
 _HOLD_SHARE = 0.4
 # A window also speaks for half of a pause before it, up to this long.
 _LONGEST_SHARED_PAUSE_S = 30.0
+# After a longer sleep of the recorder, the vessel that is heard is likely to be another.
+_LONGEST_BRIDGED_PAUSE_S = 900.0
 _SHORTEST_BREAK_S = 30.0
 
 
@@ -45,12 +47,13 @@ class EventTracker:
     def __init__(
         self, card: ModelCard, hop_s: float, settings: PassageSettings | None = None, *, pause_s: float = 0.0
     ) -> None:
-        """`pause_s` is how long a recorder on a duty cycle sleeps. A passage goes on across such a pause."""
+        """`pause_s` is how long a recorder on a duty cycle sleeps. A passage goes on across one of up to 15 minutes."""
         self._settings = settings or PassageSettings()
         self._types = [label for label in card.labels if label not in card.no_vessel]
         self._temperature = card.calibration.passage_temperature
         self._hop_s, self._share_s = hop_s, min(hop_s, card.front_end.window_s)
-        self._longest_break_s = max(_SHORTEST_BREAK_S, self._settings.merge_gap_s, 1.2 * (pause_s + hop_s))
+        bridged_s = pause_s if pause_s <= _LONGEST_BRIDGED_PAUSE_S else 0.0
+        self._longest_break_s = max(_SHORTEST_BREAK_S, self._settings.merge_gap_s, 1.2 * (bridged_s + hop_s))
         self._count = 0
         self._background_db: float | None = None
         self._reset()
