@@ -67,7 +67,7 @@ class _Archive:
             label=from_text(row["label"]),
             confidence=float(row["confidence"] or 1),
             station=from_text(row.get("station", "")),
-            time=row["time"] or None,
+            time=iso_time(unix_s(row["time"])) if row["time"] else None,
             file=files[0],
             start_s=start_s,
             seconds=end_s - start_s,
