@@ -106,7 +106,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(browser, tmp_path, coun
         labels, [(n % count, [n % count] * 5 + [*random.integers(count, size=3)]) for n in range(3 * count)]
     )
     result = Result(
-        "Keras", EvaluationProtocol("window", "random windows", "Why.", True, True, {"a": 3}, False), found, ()
+        "Model", EvaluationProtocol("window", "random windows", "Why.", True, True, {"a": 3}, False), found, ()
     )
     drawn = {
         "embedding": figures.embedding(

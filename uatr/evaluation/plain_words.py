@@ -24,7 +24,10 @@ def in_plain_words(found: Predictions, scores: dict[str, Any], no_vessel: Collec
     ]
     if weak := [label for label in tested if _least_likely_recall(found, label) <= guessing]:
         named = ", ".join(f"{label} ({percent(scores['per_class'][label]['recall'])})" for label in weak)
-        sentences.append(f"Not shown to be better than guessing: {named}. More vessels of a type help most.")
+        sentences.append(
+            f"Not shown to be better than guessing: {named}. "
+            "With other vessels, such a type could score no more than a guess. More vessels of a type help most."
+        )
     if passages := scores["passage_labels"]:
         sentences.append(
             f"Of {passages['count']} recordings of vessels, each taken as a passage, {passages['right']} get the right "
@@ -35,6 +38,23 @@ def in_plain_words(found: Predictions, scores: dict[str, Any], no_vessel: Collec
         f"and {percent(scores['accuracy'])} of those labels are right."
     )
     return sentences
+
+
+def worst_class(found: Predictions, scores: dict[str, Any]) -> str | None:
+    """The class that a good mean can hide. None if there is only one class, or no mistake."""
+    recalls = {label: one["recall"] for label, one in scores["per_class"].items()}
+    worst = min(recalls, key=recalls.__getitem__)
+    if len(recalls) < 2 or recalls[worst] == 1:
+        return None
+    number = found.labels.index(worst)
+    given = found.predicted[found.truth == number]
+    mistakes = np.bincount(given[given != number])
+    commonest = int(mistakes.argmax())
+    fate = f"are called {found.labels[commonest]}" if commonest < len(found.labels) else "get none of the classes"
+    return (
+        f"The worst class is {worst}: {percent(recalls[worst])} of its windows get the right label, "
+        f"and {percent(mistakes[commonest] / len(given))} {fate}."
+    )
 
 
 def _least_likely_recall(found: Predictions, label: str) -> float:

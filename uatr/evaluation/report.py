@@ -14,6 +14,7 @@ from uatr.base.text import percent
 from uatr.datasets.protocol import EvaluationProtocol
 from uatr.evaluation import figures
 from uatr.evaluation.metrics import scores_at_both_levels
+from uatr.evaluation.plain_words import worst_class
 from uatr.evaluation.predictions import Predictions
 from uatr.evaluation.report_files import FORMAT, METRICS, REPORT
 
@@ -80,6 +81,7 @@ class Report:
             main=main,
             notes=self.notes,
             findings=self.findings,
+            worst_class=worst_class(lead.found, lead.scores),
             mistakes=worst_mistakes(lead.found),
             figures={name: base64.b64encode(svg.encode()).decode() for name, svg in drawn.items() if svg},
             **self.extras,

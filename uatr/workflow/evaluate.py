@@ -28,7 +28,7 @@ from uatr.training.trained import Trained
 from uatr.workflow.folds import Fold, finished_folds, pooled_predictions
 from uatr.workflow.run import Run
 from uatr.workflow.run_files import KERAS, TFLITE
-from uatr.workflow.verdict import cross_validated, has_few_vessels
+from uatr.workflow.verdict import ONE_SPLIT, cross_validated, has_few_vessels
 
 log = logging.getLogger(__name__)
 _TIMED_BATCH = 32
@@ -47,7 +47,7 @@ def evaluate(run: Run) -> Report:
     log.info("Scoring %d test windows.", len(windows))
     outputs = trained.score.stored(store, progress_bar("scoring", len(windows), windows, unit=" windows"))
     found = from_outputs(store, windows, outputs, trained.record.decider)
-    main = Result("Keras", run.protocol([run.split]), found, no_vessel)
+    main = Result(ONE_SPLIT, run.protocol([run.split]), found, no_vessel)
     report = Report([main], list(run.split.notes))
     _add_model(report, run.store, run.split, trained, run.folder)
     if has_audio(store, run.split.test):
@@ -125,9 +125,8 @@ def _add_exported(report: Report, run: Run, trained: Trained, main: Result) -> N
         report.notes.append("The exported file refuses every test recording as sampled too slowly.")
         return
     found = through_runner(classifier, store, windows)
-    report.results.append(
-        Result(f"{classifier.card.precision} in the runner", main.protocol, found, run.recipe.data.no_vessel)
-    )
+    name = f"Exported file ({classifier.card.precision}), one split"
+    report.results.append(Result(name, main.protocol, found, run.recipe.data.no_vessel))
     report.extras["exported"] = {"precision": classifier.card.precision, **report.results[-1].as_json()}
     inputs = network_inputs(store.read(windows[0].recording, windows[0].start), store.settings)
     report.extras["model"] |= {

@@ -14,6 +14,8 @@ from uatr.training.trained import Trained
 from uatr.workflow.folds import Fold, pooled_predictions
 from uatr.workflow.run import Run
 
+ONE_SPLIT = "Trained model, one split"
+
 
 def has_few_vessels(run: Run) -> bool:
     """Then one split is mostly luck."""
@@ -33,7 +35,7 @@ def held_out(run: Run, trained: Trained, folds: list[Fold]) -> tuple[Result, lis
     if not (windows := run.store.windows(run.split.test)):
         return None
     found = from_outputs(run.store, windows, trained.score.stored(run.store, windows), trained.record.decider)
-    return Result("One split", run.protocol([run.split]), found, run.recipe.data.no_vessel), windows
+    return Result(ONE_SPLIT, run.protocol([run.split]), found, run.recipe.data.no_vessel), windows
 
 
 def sentences(run: Run, result: Result) -> list[str]:
