@@ -41,7 +41,7 @@ from uatr.base.errors import UatrError
 from uatr.live.ais.receiver import Receiver
 from uatr.live.ais.recent import RecentAis, traffic_of
 from uatr.live.ais.watch import LiveAis
-from uatr.live.outputs.nmea import match_sentence
+from uatr.live.outputs.nmea_sentences import match_sentence
 from uatr.live.settings import RunnerSettings
 from uatr.runtime.lines import EventLine
 from uatr.survey.log_ais import read_logged_ais

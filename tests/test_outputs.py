@@ -23,7 +23,7 @@ from support import (
 )
 
 from uatr.live.outputs.feed import Feed
-from uatr.live.outputs.nmea import sentence
+from uatr.live.outputs.nmea_sentences import sentence
 from uatr.live.outputs.output import Message, Output
 from uatr.runtime.lines import WindowLine
 
@@ -70,9 +70,10 @@ def test_pynmea2_parses_the_sentences(awkward_model, link):
         options = "--nmea", target, "--hop", 4, "--start-time", "2027-01-02T10:00:00Z"
         lines, _ = streamed("--model", awkward_model, *PIPE, *options, stdin=pcm(scene(("passengership", 24))))
         lines, data = [line for line in lines if line["type"] != "levels"], b""
-        while data.count(b"\r\n") < len(lines):
+        while not (data.count(b"$PUATR") == len(lines) and data.endswith(b"\r\n")):
             data += os.read(source, 999)
     fields = [pynmea2.parse(text, check=True).data for text in data.decode("ascii").splitlines()]
+    fields = [one for one in fields if one[0] == "R"]
     assert [one[1] for one in fields] == [line.get("state", "window")[0].upper() for line in lines]
     assert fields[1][2:5] == ["100004.00", "020127", "4.0"]
     assert unquote(fields[-1][5].replace("^", "%")) == AWKWARD_NAMES[2]

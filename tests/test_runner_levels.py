@@ -10,7 +10,7 @@ from uatr.live.outputs.console import readable
 from uatr.live.outputs.database import Database
 from uatr.live.outputs.log.space import LogSpace
 from uatr.live.outputs.log.table import FILE_NAME, FORMATS, Entry, insert, select
-from uatr.live.outputs.nmea import sentence
+from uatr.live.outputs.nmea_sentences import sentence
 from uatr.runtime.lines import GapLine, LevelsLine, WindowLine, to_dict
 
 LEVELS = LevelsLine(start_s=0, end_s=60, time=None, seconds=60, broadband_db=-20, bands={"63": -31.04, "125": None})

@@ -63,6 +63,7 @@ class Runner:
         self._sensor = SensorWatch(source)
         self._tally = Tally()
         self._status_at_s = 0.0
+        self._owes_first_status = settings.is_real_time or bool(settings.page)
         self._problems = ("", "")
         self._arrived_s = self._fed_watchdog_s = steady_s()
         self.windows = 0
@@ -72,8 +73,6 @@ class Runner:
         duration_s = self._settings.duration or math.inf
         notify("READY=1")
         try:
-            if self._settings.device or self._settings.page:
-                self._send_status()
             self._send_heartbeat()
             with closing(self._source.items()) as items:
                 for item in items:
@@ -108,8 +107,8 @@ class Runner:
             self._stream.on_levels = lambda *blocks: self._send_all(self._levels.add(*blocks))
         self._position_s += len(samples) / rate_hz
         self._arrived_s = steady_s()
-        self._sensor.note_audio()
         self._report(self._stream.push(samples))
+        self._sensor.note_audio(has_lost_signal=self._stream.has_lost_signal)
 
     def _skip(self, gap: Gap) -> None:
         self._end_stream()
@@ -154,7 +153,9 @@ class Runner:
 
     def _send_update(self, update: Update) -> None:
         line = event_line(update.event, self._source.unix_time, full_scale_db=self._settings.full_scale_db)
-        self._send(update_line(self._ais.matched(line) if self._ais else line, heard=update.heard, trend=update.trend))
+        if self._ais:
+            line = self._ais.matched_lately(line)
+        self._send(update_line(line, heard=update.heard, trend=update.trend))
 
     def _send_clip(self, clip: Clip, label: str, event: int | None = None) -> None:
         time = iso_time(self._source.unix_time(clip.start_s))
@@ -162,7 +163,7 @@ class Runner:
         self._send(line, clip.samples)
 
     def _outage_s(self) -> float:
-        return steady_s() - self._arrived_s if self._source.problem and self._settings.device else 0.0
+        return steady_s() - self._arrived_s if self._source.problem and self._settings.is_real_time else 0.0
 
     def _housekeep(self) -> None:
         self._send_all(self._losses.due(self._position_s + self._outage_s()))
@@ -173,10 +174,12 @@ class Runner:
             # From this loop, so that it stops if classification hangs. A missing device is no reason to restart.
             notify("WATCHDOG=1")
             self._fed_watchdog_s = now_s
-        is_live = bool(self._settings.device or self._source.problem)
+        is_live = self._settings.is_real_time or bool(self._source.problem)
         waited_s = now_s - self._tally.since_s if is_live else self._position_s - self._status_at_s
         problems = self._source.problem, self._ais.problem if self._ais else ""
-        if waited_s >= interval_s or problems != self._problems:
+        # A device that is still being opened is not yet known to work.
+        is_opening = self._settings.device and not (self._position_s or self._source.problem)
+        if waited_s >= interval_s or problems != self._problems or (self._owes_first_status and not is_opening):
             self._problems = problems
             self._send_status()
         self._send_heartbeat()
@@ -189,7 +192,7 @@ class Runner:
         return round(self._lost_s + self._losses.total_s + self._outage_s(), 3)
 
     def _send_status(self) -> None:
-        self._status_at_s = self._position_s
+        self._status_at_s, self._owes_first_status = self._position_s, False
         at_s = self._position_s + self._outage_s()
         self._send(
             self._tally.status_line(

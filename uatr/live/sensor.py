@@ -17,15 +17,16 @@ class SensorWatch:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._state: SensorState = "starting"
-        self._has_audio = self._is_dead = False
+        self._has_audio = self._has_lost_signal = self._window_is_dead = False
         self._arrived_s = self._changed_s = steady_s()
         self._due_s = -math.inf
 
-    def note_audio(self) -> None:
+    def note_audio(self, *, has_lost_signal: bool) -> None:
+        self._has_lost_signal = has_lost_signal
         self._has_audio, self._arrived_s = True, steady_s()
 
     def note_window(self, window: WindowResult) -> None:
-        self._is_dead = window.label == NO_SIGNAL
+        self._window_is_dead = window.label == NO_SIGNAL
 
     def is_due(self) -> bool:
         return steady_s() >= self._due_s or self._state_now() != self._state
@@ -54,4 +55,4 @@ class SensorWatch:
             return "stalled"
         if not self._has_audio:
             return "starting"
-        return "dead" if self._is_dead else "ok"
+        return "dead" if self._has_lost_signal or self._window_is_dead else "ok"

@@ -74,6 +74,11 @@ class RunnerSettings:
             has_stray_bytes = any("\udc80" <= letter <= "\udcff" for letter in getattr(self, name))
             require(not has_stray_bytes, f"{name} must be UTF-8 text")
 
+    @property
+    def is_real_time(self) -> bool:
+        """Whether the audio is known to arrive as it happens, so that a time without any is audio lost."""
+        return bool(self.device) or (self.input == "-" and self.trust_clock)
+
     def passage_settings(self) -> PassageSettings:
         return PassageSettings(self.min_presence, self.min_duration, self.merge_gap)
 

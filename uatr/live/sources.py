@@ -1,24 +1,15 @@
-"""What the runner reads: a file or a pipe. Devices are in `uatr.live.device`."""
+"""What the runner reads: a file here, a pipe in `uatr.live.pipe` and a device in `uatr.live.device`."""
 
 import logging
-import os
-import select
 from bisect import bisect_right
 from collections.abc import Generator
 from datetime import UTC
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from uatr.audio.files import AudioFile
-from uatr.audio.resample import check_rate
-from uatr.audio.samples import as_samples
 from uatr.audio.times import InnerTime, date_files, inner_times
 from uatr.base.arrays import Floats
-from uatr.base.errors import UatrError
-from uatr.live.capture import steady_s
-from uatr.live.clock import StreamClock
 
 IDLE_S = 0.25
 STALL_S = 4.0
@@ -79,44 +70,3 @@ def _file_times(path: Path, start_unix_s: float | None) -> list[InnerTime]:
     if named.doubt:
         log.warning("The time in the name of %s can be read in two ways. Give --start-time to be sure of it.", path)
     return [] if named.start_unix_s is None else [InnerTime(0.0, named.start_unix_s)]
-
-
-class PipeSource:
-    """16-bit little-endian mono on standard input. The writer waits for us, so nothing is ever dropped."""
-
-    name = "standard input"
-    problem = ""
-    is_unplugged = False
-
-    def __init__(self, rate_hz: int, start_unix_s: float | None, *, live: bool) -> None:
-        check_rate(rate_hz)
-        self._rate_hz = rate_hz
-        self._start_unix_s = start_unix_s
-        self._clock = StreamClock(trusted=True) if live else None
-
-    def items(self) -> Generator[Audio | Gap | None]:
-        held, count, arrived_s = b"", 0, steady_s()
-        while True:
-            if not select.select([0], [], [], IDLE_S)[0]:
-                self.problem = "nothing is arriving on standard input" if steady_s() - arrived_s > STALL_S else ""
-                yield None
-                continue
-            if not (data := os.read(0, 1 << 18)):
-                return
-            if not count and (held + data)[:4] in (b"RIFF", b"fLaC", b"OggS", b"RF64", b"FORM"):
-                raise UatrError(
-                    "Standard input holds an audio file, not raw samples.",
-                    "Use --input FILE, or have the writer send raw audio (arecord -t raw -f S16_LE).",
-                )
-            data, arrived_s, self.problem = held + data, steady_s(), ""
-            held = data[len(data) & ~1 :]
-            samples = as_samples(np.frombuffer(data, "<i2", len(data) // 2))
-            count += len(samples)
-            if self._clock:
-                self._clock.observe(count / self._rate_hz, arrived_s)
-            yield Audio(samples, self._rate_hz)
-
-    def unix_time(self, stream_s: float) -> float | None:
-        if self._start_unix_s is not None:
-            return self._start_unix_s + stream_s
-        return self._clock.unix_time(stream_s) if self._clock else None

@@ -13,9 +13,10 @@ from uatr.base.defaults import DEFAULT_MODEL
 from uatr.base.errors import UatrError
 from uatr.live.libraries import missing_libraries
 from uatr.live.outputs import open_outputs
+from uatr.live.pipe import PipeSource
 from uatr.live.runner import Runner
 from uatr.live.settings import RunnerSettings
-from uatr.live.sources import FileSource, PipeSource, Source
+from uatr.live.sources import FileSource, Source
 from uatr.runtime.classifier import Classifier
 from uatr.runtime.model_file import BUILT_IN, ModelFile
 from uatr.runtime.self_test import check_self_test

@@ -169,6 +169,11 @@ class ClassifierStream:
         """In place of `push` and `finish`, for large blocks of checked samples."""
         return pushed(blocks, self._advance, partial(self._advance, last=True))
 
+    @property
+    def has_lost_signal(self) -> bool:
+        """Whether the last two seconds or so have no signal. With a long hop, this is known well before a window."""
+        return self._health.dead_blocks >= 2
+
     def _taken(self) -> Floats:
         waiting, self._waiting = self._waiting, []
         return waiting[0] if len(waiting) == 1 else np.concatenate([NO_SAMPLES, *waiting])

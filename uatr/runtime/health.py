@@ -39,13 +39,17 @@ class HealthMonitor:
         self._block_samples = settings.block_frames / settings.frame_rate_hz * rate_hz
         self._audio = Tape()
         self._blocks = 0
+        self.dead_blocks = 0
+        """How many of the latest blocks in a row have no signal."""
 
     def push(self, samples: Floats, *, last: bool = False) -> list[Streams]:
         """Keeps `samples`, which the caller must not change afterwards."""
         tape, rows = self._audio, []
         tape.append(samples)
         while (end := round((self._blocks + 1) * self._block_samples)) <= tape.end or (last and tape.start < tape.end):
-            rows.append(judge(tape.read(tape.start, end), self._rate_hz))
+            power, is_dead = judge(tape.read(tape.start, end), self._rate_hz)
+            rows.append((power, is_dead))
+            self.dead_blocks = self.dead_blocks + 1 if is_dead else 0
             tape.forget_before(end)
             self._blocks += 1
         return [{HEALTH: np.array(rows, np.float32)}] if rows else []

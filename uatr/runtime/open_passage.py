@@ -1,11 +1,13 @@
 """Closing a passage that a kill or a power cut left open."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import datetime
 
 from uatr.audio.stamps import iso_time
 from uatr.base.labels import NO_SIGNAL
-from uatr.runtime.lines import EventLine, Line, WindowLine
+from uatr.runtime.lines import EventLine, Line, UpdateLine, WindowLine
+
+_UPDATED = {field.name for field in fields(EventLine)} & {field.name for field in fields(UpdateLine)}
 
 
 class OpenPassage:
@@ -16,15 +18,19 @@ class OpenPassage:
         """The `open` line of the passage that has no `close` yet."""
         self.last_window: WindowLine | None = None
         """The last window followed in that passage."""
+        self._update: UpdateLine | None = None
         self._window_start_s = 0.0
         self._run_has_ended = False
 
     def follow(self, line: Line) -> None:
-        """Lines other than windows and events are ignored."""
+        """Lines other than windows, events and updates are ignored."""
         if isinstance(line, WindowLine):
             self._follow_window(line)
         elif isinstance(line, EventLine) and line.state == "open":
             self.opening, self.last_window, self._run_has_ended = line, None, False
+            self._update = None
+        elif isinstance(line, UpdateLine) and self.opening and _identity(line) == _identity(self.opening):
+            self._update = self._update if self._run_has_ended else line
         elif isinstance(line, EventLine) and self.opening and _identity(line) == _identity(self.opening):
             self.opening = self.last_window = None
 
@@ -38,16 +44,20 @@ class OpenPassage:
             self.last_window = window
 
     def closing_line(self) -> EventLine | None:
-        """The `close` of the passage still open, with the label, confidence and level that it opened with."""
+        """The `close` of the passage still open, with the figures of its last update, or else of its `open`."""
         if self.opening is None:
             return None
-        last = self.last_window or self.opening
-        end_s = max(self.opening.end_s, last.end_s)
-        end_time = _time_at(end_s, last) or _time_at(end_s, self.opening)
-        return replace(self.opening, end_s=end_s, end_time=end_time, state="close", clip=None, cut_short=True)
+        known = self.opening
+        if self._update:
+            known = replace(known, **{name: getattr(self._update, name) for name in _UPDATED})
+        has_gone = self._update is not None and not self._update.heard
+        last = known if has_gone else self.last_window or known
+        end_s = max(known.end_s, last.end_s)
+        end_time = _time_at(end_s, last) or _time_at(end_s, known)
+        return replace(known, end_s=end_s, end_time=end_time, state="close", clip=None, cut_short=True)
 
 
-def _identity(event: EventLine) -> tuple[str | None, int]:
+def _identity(event: EventLine | UpdateLine) -> tuple[str | None, int]:
     return event.boot_id, event.event
 
 

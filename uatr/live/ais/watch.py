@@ -14,6 +14,7 @@ from uatr.live.settings import RunnerSettings
 from uatr.runtime.lines import AisHealth, AisLine, EventLine, ToUnixTime
 
 _LOOK_BACK_S = 2 * 3600  # the longest that a silent ship is followed
+_REMATCH_S = 30.0
 
 
 class LiveAis:
@@ -24,7 +25,8 @@ class LiveAis:
         self._is_buffered = bool(settings.device)
         self._recent = RecentAis(Position(*settings.position) if settings.position else None)
         self._receiver = Receiver(settings.ais, settings.ais_baud)
-        self._now_s = 0.0
+        self._now_s = self._matched_s = 0.0
+        self._latest_match = NO_COVERAGE
 
     @property
     def problem(self) -> str:
@@ -56,7 +58,16 @@ class LiveAis:
         return [*lines, self._dated(last)] if last else lines
 
     def matched(self, event: EventLine) -> EventLine:
-        match = self._match(event)
+        self._latest_match, self._matched_s = self._match(event), self._now_s
+        return self._with_latest_match(event)
+
+    def matched_lately(self, event: EventLine) -> EventLine:
+        """For an open passage's updates. Matching reads hours of reports, so it is not done for each."""
+        is_due = self._now_s - self._matched_s >= _REMATCH_S
+        return self.matched(event) if is_due else self._with_latest_match(event)
+
+    def _with_latest_match(self, event: EventLine) -> EventLine:
+        match = self._latest_match
         return replace(
             event,
             ais=match.state,

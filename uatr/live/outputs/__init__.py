@@ -21,7 +21,7 @@ _CLOSE_S = 5.0
 class Outputs:
     def __init__(self, settings: RunnerSettings, card: ModelCard, stop: threading.Event) -> None:
         self._stop = stop
-        self._console = Console(as_json=settings.json)
+        self._console = Console(as_json=settings.json, with_updates=settings.is_real_time)
         self._feeds: list[Feed] = []
         try:
             for name, module in _OPTIONAL.items():

@@ -4,16 +4,18 @@ import os
 
 from uatr.base.text import printable
 from uatr.live.outputs.output import Message, Output
-from uatr.runtime.lines import EventLine, GapLine, LevelsLine, StatusLine, StreamLine, WindowLine, to_json
+from uatr.runtime.lines import EventLine, GapLine, LevelsLine, StatusLine, StreamLine, UpdateLine, WindowLine, to_json
 
 _BAR = 20
 _SHOWN_BANDS = ("63", "125")  # those that European rules ask for
 
 
 class Console(Output):
-    types = (*Output.types, "levels")
+    types: tuple[str, ...] = (*Output.types, "levels")
 
-    def __init__(self, *, as_json: bool) -> None:
+    def __init__(self, *, as_json: bool, with_updates: bool = False) -> None:
+        if with_updates:
+            self.types = (*self.types, "update")
         self._format = readable if os.isatty(1) and not as_json else to_json
         self._pending: list[str] = []
         self.closed = False
@@ -43,6 +45,10 @@ def readable(line: StreamLine) -> str:
         what = "began" if line.state == "open" else f"lasted {line.end_s - line.start_s:.0f} s"
         result = f"{printable(line.label)}, confidence {line.confidence:.2f}"
         return f"{when}  >>> passage {line.event} {what}: {result}{_match(line)}"
+    if isinstance(line, UpdateLine):
+        result = f"{printable(line.label)}, confidence {line.confidence:.2f}"
+        now = line.trend if line.heard else "not heard now"
+        return f"{when}  ... passage {line.event} so far: {result}, {now}{_match(line)}"
     if isinstance(line, GapLine):
         return f"{when}  --- {line.lost_s or line.end_s - line.start_s:.1f} s of audio lost: {line.reason}"
     assert isinstance(line, StatusLine)
@@ -50,7 +56,7 @@ def readable(line: StreamLine) -> str:
     return f"{when}  --- {line.problem or 'listening'}; {line.lost_s:.0f} s lost, {line.memory_mb:.0f} MB{ais}"
 
 
-def _match(line: EventLine) -> str:
+def _match(line: EventLine | UpdateLine) -> str:
     if line.ais is None:
         return ""
     if line.mmsi is None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from uatr.live.outputs.log.table import Entry, Loss
-from uatr.runtime.lines import EventLine, WindowLine
+from uatr.runtime.lines import EventLine, UpdateLine, WindowLine
 from uatr.runtime.open_passage import OpenPassage
 
 
@@ -36,6 +36,8 @@ def with_cut_passages_closed(rows: Iterable[Entry | Loss]) -> Iterator[Entry]:
             last_window = row.line
             if row.source == source and not after_loss:
                 passage.follow(row.line)
+        elif isinstance(row.line, UpdateLine) and row.source == source and not after_loss:
+            passage.follow(row.line)
         yield row
     if closing := stored_close or passage.closing_line():
         yield Entry(source, closing)

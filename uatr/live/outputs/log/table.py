@@ -12,7 +12,9 @@ from uatr.runtime.lines import (
     LevelsLine,
     Line,
     RemovalLine,
+    SensorLine,
     StatusLine,
+    UpdateLine,
     WindowLine,
     from_json,
     to_json,
@@ -20,7 +22,7 @@ from uatr.runtime.lines import (
 
 FILE_NAME = "log.sqlite"
 FORMATS = ["CREATE TABLE lines (id INTEGER PRIMARY KEY, type TEXT NOT NULL, source TEXT NOT NULL, line TEXT NOT NULL)"]
-GIVING_WAY = (("window", "status"), ("ais",), ("levels",))
+GIVING_WAY = (("window", "status", "update"), ("ais",), ("levels",))
 """The types of line that give way when there is no room, in the order that they do."""
 ROUTINE = tuple(kind for kinds in GIVING_WAY for kind in kinds)
 
@@ -75,10 +77,10 @@ def _is_whole(line: Line) -> bool:
         return True
     if not (_are_in_range(line.start_s) and _is_time(line.time) and isinstance(line.boot_id, str | None)):
         return False
-    if isinstance(line, StatusLine):
+    if isinstance(line, StatusLine | SensorLine):
         return True
     if isinstance(line, GapLine):
-        return _are_in_range(line.end_s)
+        return _are_in_range(line.end_s, line.lost_s or 0)
     if isinstance(line, ClipLine):
         return _are_in_range(line.end_s) and isinstance(line.label, str) and isinstance(line.clip, str | None)
     if isinstance(line, AisLine):
@@ -92,7 +94,8 @@ def _is_whole(line: Line) -> bool:
         return False
     if isinstance(line, WindowLine):
         return sum(line.scores.values()) >= 0
-    return _are_in_range(line.event) and line.state in ("open", "close") and _is_time(line.end_time)
+    has_state = isinstance(line, UpdateLine) or line.state in ("open", "close")
+    return _are_in_range(line.event) and has_state and _is_time(line.end_time)
 
 
 def _are_in_range(*numbers: float) -> bool:

@@ -17,7 +17,7 @@ from uatr.live.outputs.log.space import LogSpace
 from uatr.live.outputs.log.table import FILE_NAME, FORMATS, ROUTINE, Entry, check_end, insert, select
 from uatr.live.outputs.output import Message, Output
 from uatr.live.settings import RunnerSettings
-from uatr.runtime.lines import AisLine, ClipLine, EventLine, LevelsLine, Line, StatusLine, WindowLine
+from uatr.runtime.lines import AisLine, ClipLine, EventLine, LevelsLine, Line, StatusLine, UpdateLine, WindowLine
 from uatr.runtime.model_file import ModelCard
 from uatr.runtime.open_passage import OpenPassage
 
@@ -27,11 +27,12 @@ _COMMIT_ROWS = 500
 # In a passage they wait for less audio, so that a power cut takes well under a minute from it.
 _PASSAGE_COMMIT_S = 30.0
 _RETRY_S = 5.0
+_UPDATES_TO_SKIP = 9
 _HELD_EVENTS = 5_000
 
 
 class Log(Output):
-    types = (*Output.types, "levels", "ais", "clip")
+    types = (*Output.types, "levels", "ais", "clip", "update")
     wants_sound = True
 
     def __init__(self, settings: RunnerSettings, card: ModelCard) -> None:
@@ -46,6 +47,8 @@ class Log(Output):
         self._routine: deque[tuple[int, Line]] = deque(maxlen=4 * _COMMIT_ROWS)
         self._urgent: deque[tuple[int, Line]] = deque(maxlen=_HELD_EVENTS)
         self._arrivals = 0
+        self._last_update: UpdateLine | None = None
+        self._skipped_updates = 0
         self._committed_s = -_COMMIT_S
         self._failed_s = -_RETRY_S
 
@@ -60,6 +63,8 @@ class Log(Output):
 
     def write(self, message: Message) -> None:
         line = message.line
+        if isinstance(line, UpdateLine) and not self._keeps(line):
+            return
         try:
             if isinstance(line, EventLine | ClipLine) and message.array is not None:
                 line = self._with_clip(line, message.array)
@@ -67,6 +72,14 @@ class Log(Output):
             self._hold(line)
         if len(self._routine) >= _COMMIT_ROWS:
             self.tick()
+
+    def _keeps(self, update: UpdateLine) -> bool:
+        """One update in ten, and each that has news."""
+        last, self._last_update = self._last_update, update
+        has_news = not last or (last.event, last.label, last.heard) != (update.event, update.label, update.heard)
+        is_kept = has_news or self._skipped_updates >= _UPDATES_TO_SKIP
+        self._skipped_updates = 0 if is_kept else self._skipped_updates + 1
+        return is_kept
 
     def _with_clip(self, line: EventLine | ClipLine, samples: Floats) -> EventLine | ClipLine:
         try:
@@ -101,7 +114,7 @@ class Log(Output):
             return False
         stored = self._passage.last_window or self._passage.opening
         _, newest = self._routine[-1]
-        assert isinstance(newest, WindowLine | LevelsLine | StatusLine | AisLine)
+        assert isinstance(newest, WindowLine | LevelsLine | StatusLine | AisLine | UpdateLine)
         return newest.start_s - stored.start_s >= _PASSAGE_COMMIT_S
 
     def close(self) -> None:

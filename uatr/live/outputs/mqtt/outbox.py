@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from uatr.live.outputs.database import Database, damaged_files
 from uatr.live.outputs.mqtt.salvage import salvage_lines
-from uatr.runtime.lines import EventLine, Line, WindowLine, to_json
+from uatr.runtime.lines import EventLine, Line, UpdateLine, WindowLine, to_json
 from uatr.runtime.open_passage import OpenPassage
 
 log = logging.getLogger(__name__)
@@ -47,9 +47,9 @@ class Outbox:
         self.has_unsent = True
 
     def add(self, line: Line) -> None:
-        """A window only moves the open passage on. Any other line is a message."""
+        """A window or an update only moves the open passage on. Any other line is a message."""
         self._passage.follow(line)
-        if not isinstance(line, WindowLine):
+        if not isinstance(line, WindowLine | UpdateLine):
             self.unstored.append(self._publication(line))
 
     def remove(self, publication: Publication) -> None:
@@ -81,7 +81,8 @@ class Outbox:
 
     def _has_moved_on(self, close: EventLine | None) -> bool:
         if close and self._stored_close and close.event == self._stored_close.event:
-            return close.end_s - self._stored_close.end_s >= PROGRESS_S
+            has_new_label = close.label != self._stored_close.label
+            return has_new_label or abs(close.end_s - self._stored_close.end_s) >= PROGRESS_S
         return close != self._stored_close
 
     def _store(self, connection: sqlite3.Connection, close: EventLine | None) -> None:

@@ -1,4 +1,4 @@
-"""Events and gaps to an MQTT broker through a stored outbox, and status lines while the link is up."""
+"""Events and gaps to an MQTT broker through a stored outbox, and status lines and new labels while the link is up."""
 
 import os
 import sqlite3
@@ -13,7 +13,7 @@ from uatr.live.outputs.mqtt.link import Connection, Link
 from uatr.live.outputs.mqtt.outbox import Outbox, Publication
 from uatr.live.outputs.output import Message, Output
 from uatr.live.settings import RunnerSettings
-from uatr.runtime.lines import EventLine, Line, StatusLine, to_json
+from uatr.runtime.lines import EventLine, Line, StatusLine, UpdateLine, to_json
 from uatr.runtime.model_file import ModelCard
 
 _GRACE_S = 3.0
@@ -23,6 +23,8 @@ _DENIED_RETRY_S = 60.0
 class Mqtt(Output):
     """A message leaves the outbox only once the broker has accepted it, so it may arrive twice."""
 
+    types = (*Output.types, "update")
+
     def __init__(self, settings: RunnerSettings, card: ModelCard) -> None:
         address = broker_address(settings.mqtt)
         self._prefix = address.prefix
@@ -31,6 +33,8 @@ class Mqtt(Output):
         self._outbox = Outbox(self._path, self._topic)
         self._connection = self._link.connection
         self._status: Publication | None = None
+        self._update: Publication | None = None
+        self._told_label = ""
         self._denials: dict[str, str] = {}
         self._paused_topics: set[str] = set()
         self._started_s = self._retried_s = time.monotonic()
@@ -46,6 +50,16 @@ class Mqtt(Output):
             self._outbox.add(message.line)
         elif self._link.connection.is_up:
             self._status = Publication(self._topic(message.line), to_json(message.line))
+        if isinstance(message.line, EventLine):
+            self._told_label, self._update = message.line.label, None
+        elif isinstance(message.line, UpdateLine):
+            self._offer_update(message.line)
+
+    def _offer_update(self, update: UpdateLine) -> None:
+        """Only a new label is worth a thin link's bytes, and only while it is news."""
+        if update.label != self._told_label and self._link.connection.is_up:
+            self._told_label = update.label
+            self._update = Publication(self._topic(update), to_json(update))
 
     def tick(self) -> None:
         self._exchange()
@@ -82,6 +96,9 @@ class Mqtt(Output):
         try:
             self._outbox.store()
             self._send(connection, self._outbox.take(connection.room, skipping=self._paused_topics))
+            if self._update and connection.room and not self._outbox.has_unsent:  # so that it follows its `open`
+                connection.publish(self._update)
+                self._update = None
         except (sqlite3.Error, OSError) as error:
             # With no room on the disk, the link is the only safe place.
             self._send(connection, [one for one in self._outbox.unstored if one.topic not in self._paused_topics])
