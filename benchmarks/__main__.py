@@ -1,7 +1,9 @@
 """`make bench`: print the table of docs/figures.md. Run it on a quiet Linux machine."""
 
 import argparse
+import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import batch, front_end, live, networks, training
@@ -15,7 +17,9 @@ QUICK = (
     networks.speed,
     live.speed,
     live.start,
-    batch.speed,
+    batch.analyze,
+    batch.two_cores,
+    batch.features,
     training.input_share,
     training.stages,
 )
@@ -27,13 +31,19 @@ def main() -> None:
     parser = argparse.ArgumentParser("benchmarks")
     parser.add_argument("--long", action="store_true", help="also the sizes that take half an hour")
     parser.add_argument("--only", nargs="+", choices=parts)
+    parser.add_argument(
+        "--pypam",
+        default=sys.executable if find_spec("pypam") else None,
+        metavar="PYTHON",
+        help="a Python that has lifewatch-pypam, which is best installed in an environment of its own",
+    )
     arguments = parser.parse_args()
     if arguments.only:
         chosen = [parts[name] for name in arguments.only]
     else:
         chosen = [*QUICK, *LONG] if arguments.long else [*QUICK]
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder))
+        bench = Bench(Path(folder), arguments.pypam)
         print("| Measure | Result | Target |\n|---|---|---|")
         for part in chosen:
             for row in part(bench):

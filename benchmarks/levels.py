@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -42,20 +43,24 @@ def cpu_s(classifier: Classifier, samples: Floats, rate_hz: int, *, with_levels:
     return time.process_time() - start_s
 
 
+def pypam_results(python: str, recordings: list[str]) -> list[dict[str, Any]]:
+    script = Path(__file__).with_name("pypam_levels.py")
+    # Isolated, so that this folder's modules do not hide pypam's libraries.
+    return list(json.loads(subprocess.check_output([python, "-I", script, str(_LONGEST_S), *recordings])))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("benchmarks.levels")
     parser.add_argument("--pypam", required=True, help="a Python that has lifewatch-pypam")
     parser.add_argument("recordings", nargs="+")
     arguments = parser.parse_args()
-    script = Path(__file__).with_name("pypam_levels.py")
-    # Isolated, so that this folder's modules do not hide pypam's libraries.
-    printed = subprocess.check_output([arguments.pypam, "-I", script, str(_LONGEST_S), *arguments.recordings])
+    results = pypam_results(arguments.pypam, arguments.recordings)
     classifier = Classifier()
     print(
         "| Recording | kHz | Seconds | Largest difference from pypam's spectrum, dB "
         "| Its third-octave filters, ms per s | Our labels, ms per s | Added by levels |\n" + "|---" * 7 + "|"
     )
-    for path, theirs in zip(arguments.recordings, json.loads(printed), strict=True):
+    for path, theirs in zip(arguments.recordings, results, strict=True):
         audio, rate_hz = soundfile.read(path, theirs["samples"], dtype="float32", always_2d=True)
         samples, seconds = audio[:, 0], len(audio) / rate_hz
         [line] = ours(classifier, samples, rate_hz)

@@ -1,4 +1,4 @@
-"""pypam's side of `benchmarks.levels`, which runs this in pypam's own environment and reads the JSON that it prints."""
+"""pypam's side of the benchmarks, which run this in pypam's own environment and read the JSON that it prints."""
 
 import json
 import sys

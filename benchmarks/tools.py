@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -26,7 +27,7 @@ from uatr.simulation.signals import RATE_HZ
 Rows = Iterator[tuple[str, str, str]]
 """Each is a measure, its result and its target."""
 UATR = [sys.executable, "-m", "uatr"]
-_TURNS = 3
+TURNS = 3
 
 
 def peer(function: Callable[..., object], samples: Floats, rate_hz: int = RATE_HZ, channels: int = 64) -> object:
@@ -39,14 +40,15 @@ def against(theirs_s: Callable[[], float], ours: Callable[[], object], seconds: 
 
     They take turns, since a shared machine's speed drifts, and the median turn counts.
     """
-    turns = [(theirs_s(), median_s(ours) / seconds) for _ in range(_TURNS)]
+    turns = [(theirs_s(), median_s(ours) / seconds) for _ in range(TURNS)]
     ratio = statistics.median(their_s / our_s for their_s, our_s in turns)
     return f"{ratio:.{1 if ratio < 10 else 0}f}× ({1000 * statistics.median(s for _, s in turns):.2f} ms per s)"
 
 
 class Bench:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, pypam: str | None = None) -> None:
+        """`pypam` is a Python that has that library."""
+        self.folder, self.pypam = folder, pypam
         self.model = DEMO_RUN / "model.tflite"
         if not self.model.exists():
             subprocess.run([*UATR, "demo"], check=True, stdout=subprocess.DEVNULL)
@@ -60,6 +62,11 @@ class Bench:
     def gtgram_s(self) -> float:
         """Seconds for each second of audio. Measured afresh beside each use, since a shared machine's speed drifts."""
         return median_s(lambda: peer(gtgram, self.audio[: 4 * RATE_HZ])) / 4
+
+    def gtgram_cpu_s(self) -> float:
+        """The same in CPU time, which other programs disturb less."""
+        samples = self.audio[: 4 * RATE_HZ]
+        return statistics.median(timeit.repeat(lambda: peer(gtgram, samples), timer=time.process_time, number=1)) / 4
 
     def wav(self, name: str, seconds: float) -> Path:
         path = self.folder / name
