@@ -3,10 +3,14 @@
 import base64
 import json
 import logging
+import secrets
+import sqlite3
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +19,15 @@ from uatr.frontend.erb import centre_frequencies_hz
 from uatr.live.addresses import is_loopback, split_address
 from uatr.live.outputs.clips import flac_bytes
 from uatr.live.outputs.output import Frames, Message, Output
+from uatr.live.outputs.page_history import logged_events
+from uatr.live.outputs.page_passages import LISTED, PassageList
 from uatr.live.outputs.page_server import PageServer
 from uatr.live.settings import RunnerSettings
-from uatr.runtime.lines import EventLine, StreamLine, WindowLine, to_dict
+from uatr.runtime.lines import EventLine, GapLine, SensorLine, StreamLine, UpdateLine, to_dict
 from uatr.runtime.model_file import ModelCard
 
 log = logging.getLogger(__name__)
 
-_EVENTS = 12
 _COLUMNS = 600
 _COLUMN_S = 0.1
 _MIN_TOKEN = 16
@@ -30,6 +35,7 @@ _FILES = {"/": ("page.html", "text/html"), "/page.js": ("page.js", "text/javascr
 
 
 class Page(Output):
+    types = (*Output.types, "update", "sensor")
     wants_sound = True
     wants_frames = True
 
@@ -44,9 +50,11 @@ class Page(Output):
         self._card = card
         self._lock = threading.Lock()
         self._latest: dict[str, StreamLine] = {}
-        self._arrived_s: float | None = None
-        self._events: dict[int, EventLine] = {}
-        self._clips: dict[int, bytes] = {}
+        self._started_s = self._arrived_s = time.monotonic()
+        self._run = secrets.token_hex(4)
+        self._passages = PassageList(self._run)
+        self._log_folder = Path(settings.log) if settings.log else None
+        self._history_problem: str | None = None
         self._columns: deque[bytes] = deque(maxlen=_COLUMNS)
         self._address = host, port
         self._server: PageServer | None = None
@@ -59,6 +67,17 @@ class Page(Output):
             host, port = self._address[0], self._server.server_address[1]
             url_host = f"[{host}]" if ":" in host else host
             log.info("Live page: http://%s:%d/%s", url_host, port, "?token=…" if self._token else "")
+            if self._log_folder:
+                # A large log takes seconds to search, and the page must not wait for that.
+                threading.Thread(target=self._read_history, args=[self._log_folder], daemon=True).start()
+
+    def _read_history(self, folder: Path) -> None:
+        try:
+            lines = logged_events(folder, LISTED + 1)
+            with self._lock:
+                self._passages.add_earlier(lines, folder)
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
+            self._history_problem = str(error)
 
     def write_frames(self, frames: Frames) -> None:
         step = max(1, self._card.front_end.step_frames(_COLUMN_S))
@@ -69,37 +88,52 @@ class Page(Output):
 
     def write(self, message: Message) -> None:
         line, array = message.line, message.array
+        clip = None if array is None else flac_bytes(array, self._card.front_end.sample_rate_hz)
         with self._lock:
-            if isinstance(line, EventLine):
-                self._events[line.event] = line
-                if array is not None:
-                    self._clips[line.event] = flac_bytes(array, self._card.front_end.sample_rate_hz)
-                for kept in (self._events, self._clips):
-                    kept.pop(line.event - _EVENTS, None)
-            else:
-                self._latest[line.type] = line
-                if isinstance(line, WindowLine):
-                    self._arrived_s = time.monotonic()
+            self._arrived_s = time.monotonic()
+            if isinstance(line, EventLine | UpdateLine):
+                self._passages.add(line, clip)
+                return
+            self._latest[line.type] = line
+            if isinstance(line, SensorLine) and line.state in ("stalled", "unplugged"):
+                self._latest.pop("window", None)  # or it would pass for new when the audio comes back
+            elif isinstance(line, GapLine) and line.lost_s is None:
+                self._leave_blank(line.end_s - line.start_s)
+
+    def _leave_blank(self, seconds: float) -> None:
+        if self._columns:
+            blank = bytes(len(self._columns[-1]))
+            self._columns.extend(blank for _ in range(min(_COLUMNS, round(seconds / _COLUMN_S))))
 
     def content(self, path: str) -> tuple[bytes, str] | None:
         if path in _FILES:
             name, kind = _FILES[path]
             return Path(__file__).with_name(name).read_bytes(), f"{kind}; charset=utf-8"
+        if path == "/state.json":
+            return json.dumps(self._state()).encode(), "application/json"
         with self._lock:
-            if path != "/state.json":
-                return next(
-                    ((clip, "audio/flac") for n, clip in self._clips.items() if path == f"/clips/{n}.flac"), None
-                )
-            state = {
+            clip = self._passages.clip(path)
+        if isinstance(clip, Path):
+            with suppress(OSError):  # the log may have removed it to make room
+                return clip.read_bytes(), "audio/flac"
+        return (clip, "audio/flac") if isinstance(clip, bytes) else None
+
+    def _state(self) -> dict[str, Any]:
+        with self._lock:
+            now_s = time.monotonic()
+            return {
                 **{kind: to_dict(line) for kind, line in self._latest.items()},
+                **self._passages.view(),
+                "has_log": self._log_folder is not None,
+                "history_problem": self._history_problem,
                 "labels": self._card.labels,
                 "simulated": self._card.simulated,
-                "age_s": None if self._arrived_s is None else time.monotonic() - self._arrived_s,
-                "events": [{**to_dict(line), "clip": number in self._clips} for number, line in self._events.items()],
+                "run": self._run,
+                "running_s": now_s - self._started_s,
+                "age_s": now_s - self._arrived_s,
                 "centres_hz": centre_frequencies_hz(self._card.front_end).round().tolist(),
                 "columns": base64.b64encode(b"".join(self._columns)).decode(),
             }
-        return json.dumps(state).encode(), "application/json"
 
 
 open_output = Page

@@ -9,7 +9,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from uatr.base.errors import UatrError
 from uatr.live.addresses import is_loopback, split_address
@@ -60,11 +60,16 @@ class PageHandler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         if not self.is_allowed():
-            self.send_error(HTTPStatus.FORBIDDEN, explain="Add ?token=… to the address, or use localhost.")
+            self.send_error(HTTPStatus.FORBIDDEN, explain=self._refusal())
         elif (content := self.server.content(urlsplit(self.path).path)) is None:
             self.send_error(HTTPStatus.NOT_FOUND)
         else:
             self._send_asked_range(*content)
+
+    def _refusal(self) -> str:
+        if self.server.token:
+            return "The token is missing or wrong. End the address with ?token= and the token that is now in use"
+        return "Without a token, this page answers only to the names localhost and 127.0.0.1"
 
     def _send_asked_range(self, body: bytes, kind: str) -> None:
         """A browser seeks only in sound that can be had in parts. Other forms of range get the whole (RFC 9110)."""
@@ -90,8 +95,10 @@ class PageHandler(BaseHTTPRequestHandler):
         if not self.server.token:
             return self.names_loopback()
         url = urlsplit(self.path)
-        token = parse_qs(url.query).get("token", [""])[0]
-        return url.path == "/page.js" or hmac.compare_digest(token.encode(), self.server.token.encode())
+        if url.path == "/page.js":
+            return True
+        right = self.server.token.encode()
+        return any(hmac.compare_digest(token.encode(), right) for token in _readings_of_token(url.query))
 
     def names_loopback(self) -> bool:
         """Otherwise a web site could point its own name at 127.0.0.1 and read the page."""
@@ -101,3 +108,10 @@ class PageHandler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Requests carry the token, so they are not logged."""
+
+
+def _readings_of_token(query: str) -> list[str]:
+    """A program encodes a token, but a person pastes it as it is, with any `+`, `&` or `%` in it."""
+    encoded = parse_qs(query).get("token", [""])[0]
+    pasted = query.partition("token=")[2]
+    return [encoded, pasted, unquote(pasted)]
