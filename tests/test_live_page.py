@@ -217,7 +217,9 @@ def test_the_page_fits_keeps_names_as_text_and_plays_clips(awkward_model, page, 
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert all(request.startswith((runner.url, "data:")) for request in requests)
         clip = page.get_attribute("#events audio", "src").partition("?")[0]
-        assert [status_of(runner.url + path) for path in ("", "state.json", clip, "state.json?token=wrong")] == [403] * 4
+        assert [status_of(runner.url + path) for path in ("", "state.json", clip, "state.json?token=wrong")] == [
+            403
+        ] * 4
 
 
 def status_of(url, **headers):

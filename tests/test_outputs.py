@@ -4,8 +4,6 @@ import pty
 import socket
 import symtable
 import threading
-import urllib.error
-import urllib.request
 from urllib.parse import unquote
 
 import pynmea2
@@ -15,9 +13,7 @@ from log_support import passage_lines, typed
 from support import (
     CLOSE_PASSAGES,
     ROOT,
-    LiveRunner,
     pcm,
-    runner_refusal,
     scene,
     streamed,
 )
@@ -28,7 +24,6 @@ from uatr.live.outputs.output import Message, Output
 from uatr.runtime.lines import WindowLine
 
 PIPE = "--input", "-", "--rate", 16000, *CLOSE_PASSAGES
-PASSAGE = scene(("tug", 24), ("background", 26))
 
 
 def test_no_packages_own_name_is_one_that_importing_its_module_would_replace():
@@ -83,53 +78,3 @@ def test_a_long_name_is_cut_to_fit_a_sentence():
     line = WindowLine(start_s=1e7, end_s=1e7, time=None, label="é" * 99, confidence=1, level_db=-100, scores={})
     assert len(sentence(line)) <= 82
     assert set(unquote(pynmea2.parse(sentence(line).decode(), check=True).data[5].replace("^", "%"))) == {"é"}
-
-
-def status_of(url, **headers):
-    try:
-        return (
-            urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            .open(urllib.request.Request(url, headers=headers))
-            .status
-        )
-    except urllib.error.HTTPError as error:
-        return error.code
-
-
-@pytest.mark.xdist_group("browser")
-@pytest.mark.parametrize("width", [1200, 360])
-def test_the_live_page_shows_scores_events_clips_and_health(awkward_model, browser, width):
-    token = "0123456789abcdef"
-    with LiveRunner(
-        "--model", awkward_model, *PIPE, "--page", 0, "--status-interval", 10, env={"UATR_PAGE_TOKEN": token}
-    ) as runner:
-        url = runner.said("Live page").split()[-1].partition("?")[0]
-        runner.feed(PASSAGE[: 22 * 16000])
-        page, requests = browser.new_page(viewport={"width": width, "height": 800}), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(f"{url}?token={token}")
-        page.wait_for_selector("#events audio")
-        assert page.inner_text("#events strong") == page.inner_text("h1") == AWKWARD_NAMES[4]
-        assert page.locator("script").count() == 1
-        page.click("h1")  # a browser plays sound only after a gesture
-        assert "Audio lost" in page.inner_text("#health")
-        assert (
-            page.evaluate("async () => { const a = events.querySelector('audio'); await a.play(); return a.duration }")
-            == 10
-        )
-        assert page.evaluate("new Set(cochleagram.getContext('2d').getImageData(500, 0, 100, 64).data).size") > 50
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert all(request.startswith((url, "data:")) for request in requests)
-        assert [status_of(url + path) for path in ("", "state.json", "clips/1.flac", "state.json?token=wrong")] == [
-            403
-        ] * 4
-    page.wait_for_selector("#alert:has-text('does not answer')")
-    page.close()
-
-
-def test_the_page_is_for_this_machine_only_unless_it_has_a_token(model):
-    assert "needs a token" in runner_refusal("--model", model, *PIPE, "--page", "0.0.0.0:0")
-    with LiveRunner("--model", model, *PIPE, "--page", 0) as runner:
-        url = runner.said("Live page").split()[-1]
-        assert url.startswith("http://127.0.0.1:")
-        assert [status_of(url), status_of(url, Host="elsewhere.example"), status_of(url + "page.py")] == [200, 403, 404]
