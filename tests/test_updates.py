@@ -2,10 +2,14 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from support import of_type, pcm, read_csv, scene, streamed, uatr
+from broker import Broker
+from support import needs, of_type, pcm, read_csv, scene, streamed, uatr, wait_until
 from test_events import CARD, swell, window
 
 from uatr.live.outputs.log.table import Entry, Loss, parse
+from uatr.live.outputs.mqtt.publisher import Mqtt
+from uatr.live.outputs.output import Message
+from uatr.live.settings import RunnerSettings
 from uatr.runtime.events import EventTracker
 from uatr.runtime.lines import GapLine, event_line, to_json, update_line, window_line
 from uatr.runtime.open_passage import OpenPassage
@@ -63,7 +67,7 @@ def test_a_label_changes_at_most_three_times_in_twenty_minutes(seed):
 
 def test_a_long_passage_is_seldom_pooled(monkeypatch):
     pooled, pool = [], EventTracker.open_passage
-    monkeypatch.setattr(EventTracker, "open_passage", lambda tracker: pooled.append(1) or pool(tracker))
+    monkeypatch.setattr(EventTracker, "open_passage", lambda *given: pooled.append(1) or pool(*given))
     updates = updates_of(window(at, 30) for at in range(7200))
     assert len(updates) > 2300
     assert len(pooled) < 250
@@ -94,3 +98,18 @@ def test_a_fast_pipe_prints_no_updates_and_its_log_exports_one_passage(model, tm
     assert not of_type(lines, "update")
     assert "missing" not in uatr("log", tmp_path / "log", "--output", tmp_path / "out").err
     assert [row["label"] for row in read_csv(tmp_path / "out" / "events.csv")] == ["tug"]
+
+
+@needs("mosquitto")
+def test_mqtt_gets_an_update_only_for_a_new_label(tmp_path):
+    with Broker(tmp_path) as broker:
+        settings = RunnerSettings(input="x", mqtt=f"mqtt://127.0.0.1:{broker.port}", mqtt_outbox=str(tmp_path / "o"))
+        output = Mqtt(settings, CARD)
+        wait_until(lambda: output._link.connection.is_up)
+        for line in lines_of(tug_first_taken_for_cargo(900)):
+            output.write(Message(line))
+            output.tick()
+        output.close()
+        wait_until(lambda: len(broker.events()) == 2)
+    told = [(line["type"], line["label"]) for _, line in broker.received]
+    assert told == [("event", "cargo"), ("update", "tug"), ("event", "tug")]

@@ -7,7 +7,7 @@ It closes when no vessel has been heard for a while, or at a dip in level that a
 
 import bisect
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -110,9 +110,11 @@ class EventTracker:
         self._reset()
         return events
 
-    def open_passage(self) -> Passage | None:
+    def open_passage(self, choose_label: Callable[[str], str] | None = None) -> Passage | None:
         """As far as it has been heard."""
-        return summarise(_up_to_last_heard(self._moments), self._types, self._temperature) if self._is_open else None
+        if not self._is_open:
+            return None
+        return summarise(_up_to_last_heard(self._moments), self._types, self._temperature, choose_label)
 
     @property
     def heard_until_s(self) -> float:

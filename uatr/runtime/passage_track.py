@@ -1,7 +1,8 @@
 """What was heard during one passage, and the figures that sum it up."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -51,8 +52,6 @@ class Passage:
     """The sound exposure level of the time listened, re one second."""
     listened_s: float
     """Less than from start to end, where the recorder paused or windows were far apart."""
-    type_scores: dict[str, float] = field(default_factory=dict, compare=False, repr=False)
-    """Each type's pooled probability."""
 
 
 def thinned(moments: list[Moment]) -> list[Moment]:
@@ -89,7 +88,13 @@ def _joined(first: Moment, second: Moment) -> Moment:
     )
 
 
-def summarise(moments: list[Moment], type_names: list[str], temperature: float = 1.0) -> Passage:
+def summarise(
+    moments: list[Moment],
+    type_names: list[str],
+    temperature: float = 1.0,
+    choose_label: Callable[[str], str] | None = None,
+) -> Passage:
+    """`choose_label` is given the label that leads, and may hold to another, whose probability is then given."""
     start_s, end_s, listened_s, presence, band_db, power, loudest = np.array([one[:7] for one in moments]).T
     # By presence too, so that a whale's call in the middle of a passage is not its loud part.
     strength = presence**2 * 10 ** ((band_db - band_db.max()) / 10) + 1e-12
@@ -97,6 +102,8 @@ def summarise(moments: list[Moment], type_names: list[str], temperature: float =
     mean_presence = float(weights @ presence)
     pooled = tempered(weights @ np.array([one.types for one in moments]), temperature)
     has_type = len(pooled) > 0 and pooled.max() > TYPED_ABOVE
+    leader = type_names[pooled.argmax()] if has_type else VESSEL
+    label = choose_label(leader) if choose_label else leader
 
     middle_s = (start_s + end_s) / 2
     peak_s = _peak_s(middle_s, listened_s, strength)
@@ -105,15 +112,14 @@ def summarise(moments: list[Moment], type_names: list[str], temperature: float =
     return Passage(
         start_s=round(moments[0].start_s, 3),
         end_s=round(moments[-1].end_s, 3),
-        label=type_names[pooled.argmax()] if has_type else VESSEL,
-        confidence=float(pooled.max()) if has_type else mean_presence,
+        label=label,
+        confidence=float(pooled[type_names.index(label)]) if label in type_names else mean_presence,
         presence=mean_presence,
         level_db=_decibels(energy / listened_s.sum()),
         peak_s=round(peak_s, 3),
         peak_db=_decibels(loudest[distance_s <= distance_s.min() + _PEAK_SMOOTHING_S].max()),
         sel_db=_decibels(energy),
         listened_s=round(float(listened_s.sum()), 3),
-        type_scores=dict(zip(type_names, pooled.tolist(), strict=True)),
     )
 
 

@@ -1,12 +1,12 @@
 """One steady account of the open passage, every few seconds, for a person or a vehicle to act on."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from uatr.base.labels import NO_SIGNAL, VESSEL
 from uatr.runtime.events import Event, EventTracker, smoothed
 from uatr.runtime.lines import Trend
-from uatr.runtime.passage_track import Passage
 from uatr.runtime.window_result import WindowResult
 
 UPDATE_S = 3.0
@@ -53,9 +53,9 @@ class PassageUpdates:
             return None
         self._due_s = now_s + UPDATE_S - 1e-6
         passage = self._event.passage
-        if now_s >= self._repool_s and (pooled := self._tracker.open_passage()):
+        if now_s >= self._repool_s and (pooled := self._tracker.open_passage(partial(self._label.follow, now_s))):
             self._repool_s = now_s + min(_REPOOL_GROWTH * (now_s - pooled.start_s), _LONGEST_UNPOOLED_S)
-            passage = _relabelled(pooled, self._label.follow(now_s, pooled.label))
+            passage = pooled
         heard_until_s = self._tracker.heard_until_s
         self._event = replace(self._event, passage=replace(passage, end_s=heard_until_s))
         is_heard = window.label != NO_SIGNAL and window.start_s - heard_until_s < _UNHEARD_AFTER_S
@@ -76,11 +76,6 @@ class SteadyLabel:
             self._shown = leader
             self._needed_lead_s *= _LEAD_GROWTH
         return self._shown
-
-
-def _relabelled(passage: Passage, label: str) -> Passage:
-    """With that label's own probability, which is low if the label is held while another leads."""
-    return replace(passage, label=label, confidence=passage.type_scores.get(label, passage.presence))
 
 
 class _LevelTrend:
