@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from uatr.base.arrays import Floats
 from uatr.evaluation.metrics import reliability
@@ -82,7 +83,8 @@ def calibration(found: Predictions) -> str:
 
 
 def embedding(points: Floats, classes: np.ndarray, labels: list[str]) -> str:
-    plane = TSNE(perplexity=min(30, (len(points) - 1) / 3), init="random", random_state=0).fit_transform(points)
+    with threadpool_limits(1):  # its threads wait for one another by spinning, which on a busy machine takes minutes
+        plane = TSNE(perplexity=min(30, (len(points) - 1) / 3), init="random", random_state=0).fit_transform(points)
     with new_figure(_WIDTH, _WIDTH + 0.11 * len(labels)) as figure:
         axes, present = figure.subplots(), np.unique(classes)
         dots = [

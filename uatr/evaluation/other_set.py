@@ -97,7 +97,7 @@ def score_other_set(
             for window in classified[item].windows
         ]
     protocol = protocol_for_other_set(known, card.provenance.get("heard"), simulated=card.simulated or data.simulated)
-    name = f"{card.precision} in the runner" if types else f"Vessel or none, {card.precision} in the runner"
+    name = f"Exported file ({card.precision})" if types else f"Vessel or none, exported file ({card.precision})"
     report = Report([Result(name, protocol, from_results(labels, items, results), (BACKGROUND, *card.no_vessel))])
     if not types:
         report.notes.append(
