@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 
 from uatr.frontend.erb import Hertz
+from uatr.frontend.fft import fast_length
 
 # An envelope is sampled at this rate, plus so many times its bandwidth `b`. A frame of a wide channel averages over
 # more swings, so for the same error it needs fewer samples of each.
@@ -44,7 +44,7 @@ def plan_bands(centres_hz: Hertz, bandwidths_hz: Hertz, rate_hz: int, hop_sample
         places, pairs = np.arange(own.stop - own.start), math.ceil(samples[own].max() / hops / 2)
         while True:
             # Even, so that a frame of two and a half hops is a whole number of samples.
-            pairs = scipy.fft.next_fast_len(pairs, real=True)
+            pairs = fast_length(pairs, largest_factor=7)
             width = 4 * pairs * hops
             first, last = (int(max(0, min(centres[n] - width / 2, bins - width))) for n in (own.start, own.stop - 1))
             step = (last - first) // max(1, len(places) - 1)

@@ -9,10 +9,10 @@ to one, so a pulse counts the same whenever it comes.
 import math
 
 import numpy as np
-import scipy.fft
 
 from uatr.base.arrays import Floats, strided
-from uatr.frontend.filterbank import FilterBank, Spectra
+from uatr.frontend.fft import Spectra, fast_length, irfft, scaled_rfft
+from uatr.frontend.filterbank import FilterBank
 from uatr.frontend.settings import FrontEnd
 
 _FIRST_BAND = 13  # band n is centred on 10 ** (n / 10) Hz
@@ -54,7 +54,7 @@ class BandMeter:
         self._edge_ramp = np.sin(np.linspace(0, np.pi / 2, ramp_samples, dtype=np.float32)) ** 2
 
         hop = settings.hop_samples
-        per_hop = scipy.fft.next_fast_len(math.ceil(_LOW_RATE_HZ / settings.frame_rate_hz), real=True)
+        per_hop = fast_length(math.ceil(_LOW_RATE_HZ / settings.frame_rate_hz))
         self._low_block = bank.block_samples // hop * per_hop
         self._low_lead = bank.lead_samples // hop * per_hop
         self._low_step = step = settings.block_frames * per_hop
@@ -79,14 +79,14 @@ class BandMeter:
 
     def _narrow(self, spectra: Spectra) -> Floats:
         step = self._low_step
-        low = scipy.fft.irfft(spectra[:, : len(self._low_pass)] * self._low_pass, self._low_block, overwrite_x=True)
+        low = irfft(spectra[:, : len(self._low_pass)] * self._low_pass, self._low_block)
         sound = np.concatenate([self._previous, low[:, self._low_lead : self._low_lead + step]])
         self._previous = sound[-1:]
         pairs = strided(sound, 0, (len(spectra), 2 * step), (step, 1))
         windowed = pairs * self._window
         if not self.blocks:
             windowed[0] = pairs[0] * self._first_window
-        parts = scipy.fft.rfft(windowed, overwrite_x=True).view(np.float32)[:, : len(self._narrow_shares)]
+        parts = scaled_rfft(windowed).view(np.float32)[:, : len(self._narrow_shares)]
         powers: Floats = np.square(parts) @ self._narrow_shares
         return powers
 
@@ -101,13 +101,13 @@ class BandMeter:
 
     def _wide_of_part(self, spectrum: Spectra, start: int, end: int) -> Floats:
         """A stream's first and last blocks are partly padding. The step to it would leak into every band."""
-        sound = scipy.fft.irfft(spectrum[: self._bank.block_samples // 2 + 1], self._bank.block_samples)
+        sound = irfft(spectrum[: self._bank.block_samples // 2 + 1], self._bank.block_samples)
         part, ramp = sound[start:end], self._edge_ramp
         part[: len(ramp)] *= ramp
         part[-len(ramp) :] *= ramp[::-1]
         taper_energy = len(part) - 2 * (len(ramp) - ramp @ ramp)
-        [sums] = self._wide_sums(scipy.fft.rfft(part, len(sound))[None])
-        powers: Floats = sums * 2 / len(sound) / taper_energy
+        [sums] = self._wide_sums(scaled_rfft(part, len(sound))[None])
+        powers: Floats = sums * 2 * len(sound) / taper_energy
         return powers
 
     def _wide_sums(self, spectra: Spectra) -> Floats:
@@ -118,8 +118,8 @@ class BandMeter:
 
 
 def _scaled(window: np.ndarray) -> Floats:
-    """So that the squares of the one-sided spectrum add up to the sound's mean square."""
-    scaled: Floats = (window * math.sqrt(2 / len(window) / (window @ window))).astype(np.float32)
+    """So that the squares of `scaled_rfft` add up to the sound's mean square."""
+    scaled: Floats = (window * math.sqrt(2 * len(window) / (window @ window))).astype(np.float32)
     return scaled
 
 

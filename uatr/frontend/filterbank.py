@@ -13,12 +13,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from uatr.base.arrays import Floats, strided, unbuffered
 from uatr.frontend.bands import Band, plan_bands
 from uatr.frontend.erb import Hertz, bandwidth_hz, centre_frequencies_hz, gammatone_response, highpass_response
+from uatr.frontend.fft import Spectra, fast_length, ifft_in_place, scaled_rfft
 from uatr.frontend.settings import FrontEnd
 
 ENVELOPE = "envelope"
@@ -30,12 +30,12 @@ STREAM_VERSIONS = {ENVELOPE: 2, SPECTRUM: 1}
 
 Streams = dict[str, Floats]
 """Feature streams by name, each with time as its first axis."""
-Spectra = NDArray[np.complex64]
 
 # After this many periods of `b` an impulse response is 60 dB below its peak.
 _RING_PERIODS = 2.4
 _LOOK_AHEAD_S = 0.02
 _TAPER_S = 0.01
+_CACHE_LINE_BYTES = 64
 
 # glibc hands freed memory back to the system above a limit that it raises to the largest block yet freed. Without
 # this, every batch's working arrays are faulted in afresh, which can double the time. The block is never touched.
@@ -72,7 +72,7 @@ class FilterBank:
         self._kinds = [bisect(self._distinct_hops, place) - 1 for place in range(span)]
         self._lead_hops = math.ceil(filters.memory_s * hops_per_s)
         tail_hops = self._whole_hops + math.ceil(filters.look_ahead_s * hops_per_s)
-        self._hops = scipy.fft.next_fast_len(self._lead_hops + settings.block_frames + tail_hops)
+        self._hops = fast_length(self._lead_hops + settings.block_frames + tail_hops, largest_factor=11)
         self.lead_samples = self._lead_hops * hop
         self.step_samples = settings.block_frames * hop
         self.block_samples = self._hops * hop
@@ -83,6 +83,7 @@ class FilterBank:
         # Without a taper, loud infrasound makes a step where the FFT joins a block's two ends.
         ramp = np.sin(np.linspace(0, np.pi / 2, round(_TAPER_S * settings.sample_rate_hz))) ** 2
         self.taper = np.concatenate([ramp, np.ones(self.block_samples - 2 * len(ramp)), ramp[::-1]]).astype("f")
+        self._scaled_taper = self.taper * np.float32(self.block_samples)  # which the transform divides by
         bands = plan_bands(filters.centres_hz, filters.bandwidths_hz, settings.sample_rate_hz, hop, self._hops)
         self._bands = [(band, self._weights(band)) for band in bands]
         self._largest = max(weights.responses[0].size for _, weights in self._bands)
@@ -90,27 +91,30 @@ class FilterBank:
 
     def _weights(self, band: Band) -> _Weights:
         settings, per_hop = self._settings, band.per_hop
-        centre_hz = self._filters.centres_hz[band.channels, None]
-        starts = band.first_bin + band.step_bins * np.arange(len(centre_hz))
-        bins = starts[:, None] + np.arange(2 * per_hop * self._hops)
-        frequency_hz = bins * self.bin_hz
-        # An envelope sample stands in the middle of the audio samples that it represents.
-        advance_s = (settings.hop_samples / per_hop - 1) / 2 / settings.sample_rate_hz
-        responses = (
-            self._filters.response(frequency_hz, centre_hz, settings.sample_rate_hz)
-            * highpass_response(frequency_hz, settings.highpass_hz, settings.sample_rate_hz)
-            * np.exp(2j * np.pi * frequency_hz * advance_s)
-            * np.where(2 * bins == self.block_samples, 1, 2)  # an analytic signal doubles all but Nyquist
-            / self.block_samples
-        )
+        centres_hz, half = self._filters.centres_hz[band.channels], per_hop * self._hops
+        responses = _aligned(2 * len(centres_hz) * half).reshape(2, -1, half)
+        # A channel at a time, since the working arrays of a whole band would stay in the process's memory.
+        for row in range(len(centres_hz)):
+            bins = band.first_bin + band.step_bins * row + np.arange(2 * half)
+            responses[:, row] = self._response(bins, centres_hz[row : row + 1], per_hop).reshape(2, half)
         places = np.arange(-per_hop, (self._whole_hops + 1) * per_hop + 1)
         frame = (settings.frame_samples / settings.hop_samples * per_hop - places).clip(0, 1) * (places >= 0)
         # Euler and Maclaurin's correction to the midpoint rule, which changes only the weights at the two ends.
         pooling = np.convolve(frame, [1, 22, 1], "same")[:-1].reshape(-1, per_hop)
-        return _Weights(
-            np.array(np.hsplit(responses, 2), np.complex64),
-            (pooling[self._distinct_hops] / pooling.sum()).astype(np.float32),
+        return _Weights(responses, (pooling[self._distinct_hops] / pooling.sum()).astype(np.float32))
+
+    def _response(self, bins: NDArray[np.intp], centre_hz: Hertz, per_hop: int) -> NDArray[np.complex128]:
+        settings, frequency_hz = self._settings, bins * self.bin_hz
+        # An envelope sample stands in the middle of the audio samples that it represents.
+        advance_s = (settings.hop_samples / per_hop - 1) / 2 / settings.sample_rate_hz
+        response: NDArray[np.complex128] = (
+            self._filters.response(frequency_hz, centre_hz, settings.sample_rate_hz)
+            * highpass_response(frequency_hz, settings.highpass_hz, settings.sample_rate_hz)
+            * np.exp(2j * np.pi * frequency_hz * advance_s)
+            * np.where(2 * bins == self.block_samples, 1, 2)  # an analytic signal doubles all but Nyquist
+            * (per_hop / settings.hop_samples)  # the short transform's length over the block's
         )
+        return response
 
     def features(self, blocks: Floats) -> Streams:
         """[block, sample] → each stream's rows."""
@@ -122,7 +126,7 @@ class FilterBank:
 
     def spectra(self, blocks: Floats) -> Spectra:
         """[block, sample] → [block, bin]."""
-        spectra: Spectra = scipy.fft.rfft(blocks * self.taper, overwrite_x=True)
+        spectra = scaled_rfft(blocks * self._scaled_taper)
         if self._widest > self._bins:
             return np.pad(spectra, ((0, 0), (0, self._widest - self._bins)))
         return spectra
@@ -133,7 +137,7 @@ class FilterBank:
         first, hops = self._lead_hops - 1, settings.block_frames + len(self._kinds) - 1
         sums = np.empty((count, len(self._distinct_hops), settings.channels * hops), np.float32)
         # Two working arrays for all the bands, which so find them in the processor's cache.
-        room = np.empty((2, count * self._largest), np.complex64)
+        room = _aligned(2 * count * self._largest).reshape(2, -1)
         with unbuffered():
             for (own, per_hop, first_bin, step_bins), (responses, pooling) in self._bands:
                 _, channels, half = responses.shape
@@ -141,7 +145,7 @@ class FilterBank:
                 folded, upper = room[:, : count * channels * half].reshape(halves.shape)
                 np.multiply(halves[0], responses[0], out=folded)
                 folded += np.multiply(halves[1], responses[1], out=upper)
-                analytic = scipy.fft.ifft(folded, overwrite_x=True, norm="forward")
+                analytic = ifft_in_place(folded)
                 magnitude = np.ndarray((count, channels, hops * per_hop), np.float32, room[1])
                 np.abs(analytic[..., first * per_hop : (first + hops) * per_hop], out=magnitude)
                 by_hop = magnitude.reshape(count, -1, per_hop).transpose(0, 2, 1)
@@ -158,6 +162,13 @@ class FilterBank:
         top = self.line_bins
         windowed = spectra[:, 1 : top + 1] - 0.5 * (spectra[:, :top] + spectra[:, 2 : top + 2])
         return np.square(np.abs(windowed) * np.float32(2 / self.block_samples))
+
+
+def _aligned(count: int) -> Spectra:
+    """An empty array that starts on a cache line, so that no vector of it lies across two."""
+    spare = np.empty(count + _CACHE_LINE_BYTES // 8, np.complex64)
+    first = -spare.ctypes.data % _CACHE_LINE_BYTES // 8
+    return spare[first : first + count]
 
 
 @lru_cache(maxsize=8)

@@ -9,10 +9,10 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from uatr.base.arrays import Floats
+from uatr.frontend.fft import scaled_rfft
 from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, Streams
 from uatr.frontend.settings import FrontEnd
 
@@ -75,8 +75,8 @@ def modulation_spectrum(envelope: Floats) -> Floats:
     mean = _averaging(frames) @ envelope
     depth = np.zeros((*mean.shape[:-1], max(frames + 2, 2 * _MODULATION_BINS), MODULATION_BANDS), np.float32)
     depth[..., :frames, :] = (envelope @ (_band_means(channels) / (mean[..., None] + _TINY)) - 1) * _hann(frames)
-    spectrum = scipy.fft.rfft(depth, axis=-2)[..., 1 : _MODULATION_BINS + 1, :]
-    return np.log(np.abs(spectrum) + np.float32(0.1)) * _LOG10_E
+    spectrum = scaled_rfft(depth, axis=-2)[..., 1 : _MODULATION_BINS + 1, :]
+    return np.log(np.abs(spectrum) * np.float32(depth.shape[-2]) + np.float32(0.1)) * _LOG10_E
 
 
 def line_prominence(power: Floats) -> Floats:
@@ -101,7 +101,9 @@ def _log_mean(power: Floats) -> Floats:
 def _cochleagram(envelope: Floats, settings: FrontEnd) -> Tensors:
     image = compress(envelope, settings.alpha)
     if settings.kind == "mfcc":  # all the coefficients are kept, so nothing is lost
-        image = scipy.fft.dct(image, norm="ortho")
+        from scipy.fft import dct
+
+        image = dct(image, norm="ortho")
     return texture_and_profile(image) if settings.texture else {"cochleagram": image[..., None]}
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from uatr.audio.resample import Resampler
 from uatr.base.arrays import NO_SAMPLES, Floats, Tape, pushed, strided
-from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, STREAM_VERSIONS, FilterBank, Spectra, Streams, gammatone_bank
+from uatr.frontend.fft import Spectra
+from uatr.frontend.filterbank import ENVELOPE, SPECTRUM, STREAM_VERSIONS, FilterBank, Streams, gammatone_bank
 from uatr.frontend.settings import FrontEnd
 
 # Enough blocks to share the cost of each call, and few enough to stay in the processor's cache.

@@ -4,9 +4,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 
 from uatr.base.arrays import Floats, Tape
+from uatr.frontend.fft import fast_length, scaled_rfft
 from uatr.frontend.filterbank import Streams
 from uatr.frontend.settings import FrontEnd
 
@@ -103,7 +103,7 @@ class _Mains(NamedTuple):
 def _is_electrical(centred: Floats, power: float, rate_hz: float) -> bool:
     """Whether there is nothing here but mains hum and converter noise."""
     window, size, supplies = _spectral_plan(len(centred), rate_hz)
-    spectrum = np.abs(scipy.fft.rfft(centred * window, size, overwrite_x=True))
+    spectrum = np.abs(scaled_rfft(centred * window, size))
     spectrum *= spectrum
     total, bin_hz = max(float(spectrum.sum()), 1e-30), rate_hz / size
     mains = max(supplies, key=lambda supply: float(spectrum[supply.bins].sum()))
@@ -173,13 +173,13 @@ def _band_edges(bins: int) -> np.ndarray:
 
 @lru_cache(maxsize=4)
 def _spectral_plan(count: int, rate_hz: float) -> tuple[Floats, int, list[_Mains]]:
-    """The window, the FFT's size, and where each mains frequency would show."""
-    size = scipy.fft.next_fast_len(count, real=True)
-    hz, supplies = scipy.fft.rfftfreq(size, 1 / rate_hz), []
+    """The window times the FFT's size, that size, and where each mains frequency would show."""
+    size = fast_length(count)
+    hz, supplies = np.fft.rfftfreq(size, 1 / rate_hz), []
     hz = hz[hz <= _MAINS_TOP_HZ]
     for mains_hz in _MAINS_HZ:
         harmonics = np.maximum(1, np.rint(hz / mains_hz)).astype(int)
         harmonic_hz = harmonics * mains_hz
         bins = np.flatnonzero(np.abs(hz - harmonic_hz) <= 3 * rate_hz / count + _MAINS_DRIFT * harmonic_hz)
         supplies.append(_Mains(mains_hz, bins, harmonics[bins]))
-    return np.hanning(count).astype(np.float32), size, supplies
+    return (size * np.hanning(count)).astype(np.float32), size, supplies

@@ -8,7 +8,8 @@ import numpy as np
 
 from uatr.audio.stamps import iso_time
 from uatr.frontend.decidecades import BandMeter, band_names
-from uatr.frontend.filterbank import Spectra, Streams, gammatone_bank
+from uatr.frontend.fft import Spectra
+from uatr.frontend.filterbank import Streams, gammatone_bank
 from uatr.frontend.settings import FrontEnd
 from uatr.runtime.dropouts import Dropout
 from uatr.runtime.health import HEALTH

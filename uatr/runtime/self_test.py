@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from uatr.base.arrays import Floats
 from uatr.base.errors import UatrError
 from uatr.frontend.inputs import Tensors, network_inputs
 from uatr.frontend.stream import stream_versions
@@ -11,6 +12,7 @@ from uatr.runtime.model_file import SelfTest
 from uatr.runtime.network import TYPE
 
 _SUMMARY_POINTS = 32
+_PIECE_SAMPLES = 8_192
 _INPUT_TOLERANCE_BELS = 0.005
 # Two filter banks that are each within 0.02 dB of the definition differ by up to 0.014 in the rhythm of this signal.
 _OTHER_BANK_TOLERANCE_BELS = 0.03
@@ -20,16 +22,25 @@ _OUTPUT_TOLERANCE_SHARE = 0.06
 
 
 def run_self_test(classifier: Classifier) -> SelfTest:
-    """What this machine makes of the test signal. Exported files depend on the signal: it must never change."""
+    """What this machine makes of the test signal."""
     settings = classifier.card.front_end
     rate_hz = settings.sample_rate_hz * 3 // 2  # so that the resampler is tested too
-    time_s = np.arange(round((settings.window_s + 0.5) * rate_hz)) / rate_hz
-    # NumPy guarantees the stream of its legacy generator for all time.
-    noise = np.random.RandomState(1).uniform(-1, 1, len(time_s))
-    samples = 0.1 + 0.05 * noise * (1.5 + np.sin(2 * np.pi * 7 * time_s)) + 0.05 * (time_s * 83 % 1)
-    inputs = network_inputs(first_window(samples.astype(np.float32), rate_hz, settings), settings)
+    samples = _test_signal(round((settings.window_s + 0.5) * rate_hz), rate_hz)
+    inputs = network_inputs(first_window(samples, rate_hz, settings), settings)
     outputs = classifier.network(inputs)
     return SelfTest(_summaries(inputs), _summaries(outputs))
+
+
+def _test_signal(count: int, rate_hz: int) -> Floats:
+    """Exported files depend on it: it must never change. It is made in pieces, to keep the runner's memory small."""
+    random = np.random.RandomState(1)  # NumPy guarantees the stream of its legacy generator for all time
+    samples = np.empty(count, np.float32)
+    for start in range(0, count, _PIECE_SAMPLES):
+        time_s = np.arange(start, min(count, start + _PIECE_SAMPLES)) / rate_hz
+        noise = random.uniform(-1, 1, len(time_s))
+        beating = 0.05 * noise * (1.5 + np.sin(2 * np.pi * 7 * time_s))
+        samples[start : start + _PIECE_SAMPLES] = 0.1 + beating + 0.05 * (time_s * 83 % 1)
+    return samples
 
 
 def _summaries(tensors: Tensors) -> dict[str, tuple[float, ...]]:
