@@ -3,6 +3,7 @@
 import signal
 import sqlite3
 import threading
+import time
 import urllib.error
 import urllib.request
 from contextlib import closing, contextmanager
@@ -16,6 +17,7 @@ from support import LiveRunner, free_port, needs, noise, runner_refusal, scene, 
 from test_devices import Pulse
 
 from uatr.live.outputs.log.table import FILE_NAME, FORMATS, Entry, insert
+from uatr.live.outputs.page_server import PageServer
 from uatr.runtime.lines import EventLine
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -239,3 +241,17 @@ def test_the_page_is_for_this_machine_only_unless_it_has_a_token(model):
         url = runner.said("Live page").split()[-1]
         assert url.startswith("http://127.0.0.1:")
         assert [status_of(url), status_of(url, Host="elsewhere.example"), status_of(url + "page.py")] == [200, 403, 404]
+
+
+def test_closing_the_server_lets_a_request_in_hand_finish():
+    answered = []
+
+    def slow_content(path):
+        time.sleep(0.3)
+        answered.append(path)
+        return b"", "text/plain"
+
+    with PageServer(("127.0.0.1", 0), slow_content, "") as server:
+        threading.Thread(target=status_of, args=[f"http://127.0.0.1:{server.server_address[1]}/slow"]).start()
+        server.handle_request()
+    assert answered == ["/slow"]

@@ -4,6 +4,7 @@ import hmac
 import re
 import socket
 import socketserver
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
@@ -17,6 +18,7 @@ from uatr.live.addresses import is_loopback, split_address
 Content = Callable[[str], tuple[bytes, str] | None]
 """From a path to its bytes and their type."""
 _CONNECTIONS = 16
+_FINISH_S = 3.0
 _POLICY = "default-src 'self'; style-src 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'"
 _HEADERS = {
     "Accept-Ranges": "bytes",
@@ -47,6 +49,13 @@ class PageServer(socketserver.ThreadingTCPServer):
     def close_request(self, request: Any) -> None:
         self._open.discard(request)
         super().close_request(request)
+
+    def server_close(self) -> None:
+        """Lets requests finish, since a thread that is in compiled code when Python exits can abort the process."""
+        super().server_close()
+        deadline_s = time.monotonic() + _FINISH_S
+        while self._open and time.monotonic() < deadline_s:
+            time.sleep(0.02)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A browser that goes away is not worth a traceback."""
