@@ -31,7 +31,7 @@ def _peer_s(function: Callable[..., object], samples: Floats, rate_hz: int = RAT
 def speed(bench: Bench) -> Rows:
     for name, samples in (("4 s", bench.audio[: 4 * RATE_HZ]), ("10 min", np.tile(bench.audio, 2))):
         ours = partial(uatr.gammatone_envelope, samples, RATE_HZ)
-        for function, target in ((gtgram, "80×"), (fft_gtgram, "4×")):
+        for function, target in ((gtgram, "120×"), (fft_gtgram, "4×")):
             result = against(partial(_peer_s, function, samples), ours, len(samples) / RATE_HZ)
             yield f"Front end on {name}, against `{function.__name__}`", result, target
 

@@ -46,9 +46,9 @@ def against(theirs_s: Callable[[], float], ours: Callable[[], object], seconds: 
 
 
 class Bench:
-    def __init__(self, folder: Path, pypam: str | None = None) -> None:
+    def __init__(self, folder: Path, pypam: str | None = None, soak_days: float = 30) -> None:
         """`pypam` is a Python that has that library."""
-        self.folder, self.pypam = folder, pypam
+        self.folder, self.pypam, self.soak_days = folder, pypam, soak_days
         self.model = DEMO_RUN / "model.tflite"
         if not self.model.exists():
             subprocess.run([*UATR, "demo"], check=True, stdout=subprocess.DEVNULL)
