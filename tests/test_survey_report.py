@@ -10,7 +10,7 @@ from log_support import passage_lines, store
 from support import scene, uatr, write_audio, write_text
 from survey_tables import UNIT, flat_levels, iso, write_survey, write_tables
 
-from uatr.survey.report import REPORT, About, write_report
+from uatr.survey.report import REPORT, About, level_rows, write_report
 from uatr.survey.report.reading import read_stations
 
 TUG = scene(("background", 20), ("tug", 40), ("background", 20))
@@ -168,3 +168,16 @@ def test_memory_does_not_grow_with_the_minutes_of_levels(tmp_path):
         return peak
 
     assert peak_bytes(12) < 1.1 * peak_bytes(4)
+
+
+def test_levels_are_read_as_written_whatever_the_names_blanks_and_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(level_rows, "_BATCH_CHARACTERS", 300)
+    random, names = np.random.default_rng(0), ["", "#1", "a,,b", 'say "x",,\r\n,,y', " nan "]
+    levels_db = random.uniform(-90, 120, (200, len(flat_levels(0)))).round(2)
+    levels_db[random.random(levels_db.shape) < 0.4] = np.nan
+    marks = [(str(random.choice(names)), iso(60 * row) if row % 7 else None) for row in range(200)]
+    cells = np.where(np.isnan(levels_db), None, levels_db)
+    write_tables(tmp_path, levels=[[*mark, 60, *row, UNIT] for mark, row in zip(marks, cells, strict=True)])
+    found = list(level_rows.minutes_in(tmp_path / "levels.csv"))
+    assert [(one.station, time) for one in found for time in one.times or [None] * len(one.seconds)] == marks
+    np.testing.assert_array_equal(np.concatenate([one.levels_db for one in found]), levels_db)

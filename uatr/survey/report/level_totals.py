@@ -12,6 +12,11 @@ _LOWEST_DB, _HIGHEST_DB, _STEP_DB = -200, 250, 0.1
 _STEPS = round((_HIGHEST_DB - _LOWEST_DB) / _STEP_DB) + 1
 
 
+def _add_at(totals: np.ndarray, flat_places: np.ndarray, values: np.ndarray) -> None:
+    """NumPy is many times as fast at this with one axis and one type."""
+    np.add.at(totals.reshape(-1), flat_places.ravel(), values.ravel().astype(totals.dtype, copy=False))
+
+
 class LevelTotals:
     def __init__(self, bands_hz: list[float], start_s: float, end_s: float) -> None:
         self.bands_hz, self.start_s, self.seconds = bands_hz, start_s, 0.0
@@ -23,13 +28,17 @@ class LevelTotals:
     def add(self, starts_s: np.ndarray, seconds: np.ndarray, levels_db: np.ndarray, with_vessel: np.ndarray) -> None:
         """`levels_db` is [minute, place], and NaN for a band that was not recorded."""
         self.seconds += seconds.sum()
-        minutes, places = np.nonzero(np.isfinite(levels_db))
-        level_db, weight_s = levels_db[minutes, places].clip(_LOWEST_DB, _HIGHEST_DB), seconds[minutes]
+        is_known = np.isfinite(levels_db)
+        level_db = np.where(is_known, levels_db, _LOWEST_DB).clip(_LOWEST_DB, _HIGHEST_DB)
+        weights_s = is_known * seconds[:, None]
         columns = ((starts_s - self.start_s) // self.column_s).astype(int).clip(0, len(self._energy) - 1)
-        np.add.at(self._energy, (columns[minutes], places), weight_s * 10 ** (level_db / 10))
-        np.add.at(self._column_seconds, (columns[minutes], places), weight_s)
-        steps = np.round((level_db - _LOWEST_DB) / _STEP_DB).astype(int)
-        np.add.at(self._seconds_at_level, (with_vessel[minutes].astype(int), places, steps), weight_s)
+        count = levels_db.shape[1]
+        cells = count * columns[:, None] + np.arange(count)
+        _add_at(self._energy, cells, weights_s * np.exp(level_db * (math.log(10) / 10)))
+        _add_at(self._column_seconds, cells, weights_s)
+        histograms = np.where(with_vessel, count, 0)[:, None] + np.arange(count)
+        steps = np.rint((level_db - _LOWEST_DB) / _STEP_DB).astype(int)
+        _add_at(self._seconds_at_level, _STEPS * histograms + steps, weights_s)
 
     def spectrum_db(self) -> np.ndarray:
         """The level of the mean square as [column, band], and NaN where there is none."""

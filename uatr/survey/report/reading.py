@@ -6,7 +6,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import accumulate, islice
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +15,10 @@ from uatr.base.cells import from_text
 from uatr.survey.report import SHIPS_TABLE
 from uatr.survey.report.about import About
 from uatr.survey.report.dead_time import UndatedDeadTime
+from uatr.survey.report.level_rows import minutes_in
 from uatr.survey.report.level_totals import LevelTotals
 from uatr.survey.report.station import HOUR, HOUR_S, PASSAGE, ShipPass, Station
 
-_BATCH_ROWS = 2_048
 _Key = tuple[str, bool]
 """A station's name, and whether its audio is dated."""
 _UNDATED: _Key = ("", False)
@@ -113,34 +113,20 @@ class _Reader:
 
     def read_levels(self, path: Path) -> None:
         """This table is by far the longest, so it is summed a batch at a time and none of it is kept."""
-        with path.open(newline="", encoding="utf-8-sig") as file:
-            rows = csv.reader(file)
-            header = next(rows)
-            station_at, time_at, seconds_at, unit_at = map(header.index, ("station", "time", "seconds", "unit"))
-            bands = [name for name in header if name.startswith("band_")]
-            bands_hz = [float(name.removeprefix("band_").replace("_", ".")) for name in bands]
-            levels_at = [header.index(name) for name in ("broadband_db", *bands)]
-            undated_next_s = dict(self._undated_starts_s)
-            while batch := list(islice(rows, _BATCH_ROWS)):
-                numbers: dict[tuple[_Key, str], list[float]] = defaultdict(list)
-                for row in batch:
-                    name, start_s, seconds = from_text(row[station_at]), _unix_s(row[time_at]), float(row[seconds_at])
-                    own = numbers[_key(name, start_s), row[unit_at]]
-                    if start_s is None:
-                        start_s = undated_next_s.get(name, 0)
-                        undated_next_s[name] = start_s + seconds
-                    own += [start_s, seconds, *[float(row[at] or "nan") for at in levels_at]]
-                for (key, unit), own in numbers.items():
-                    self._add_levels(self._station(key), unit, bands_hz, np.reshape(own, (-1, 2 + len(levels_at))))
-
-    @staticmethod
-    def _add_levels(station: Station, unit: str, bands_hz: list[float], table: np.ndarray) -> None:
-        starts_s, seconds, levels_db = table[:, 0], table[:, 1], table[:, 2:]
-        if unit not in station.levels_by_unit:
-            station.levels_by_unit[unit] = LevelTotals(bands_hz, station.start_s, station.end_s)
-        lengths_s = np.maximum(seconds, 60) if station.dated else seconds
-        with_vessel = station.overlaps_a_passage(starts_s, starts_s + lengths_s)
-        station.levels_by_unit[unit].add(starts_s, seconds, levels_db, with_vessel)
+        undated_next_s = dict(self._undated_starts_s)
+        for minutes in minutes_in(path):
+            name, seconds = minutes.station, minutes.seconds
+            if minutes.times is None:
+                edges_s = np.cumsum([undated_next_s.get(name, 0), *seconds])
+                undated_next_s[name] = edges_s[-1]
+                station, starts_s, ends_s = self._station(_UNDATED), edges_s[:-1], edges_s[1:]
+            else:
+                starts_s = np.array([datetime.fromisoformat(time).timestamp() for time in minutes.times])
+                station, ends_s = self._station((name, True)), starts_s + np.maximum(seconds, 60)
+            if minutes.unit not in station.levels_by_unit:
+                station.levels_by_unit[minutes.unit] = LevelTotals(minutes.bands_hz, station.start_s, station.end_s)
+            with_vessel = station.overlaps_a_passage(starts_s, ends_s)
+            station.levels_by_unit[minutes.unit].add(starts_s, seconds, minutes.levels_db, with_vessel)
 
 
 def _rows(path: Path) -> Iterator[dict[str, str]]:
