@@ -19,6 +19,7 @@ from uatr.survey.probes import Probe
 
 _RAVEN = ("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)")
 _RAVEN_MORE = ("Begin Path", "File Offset (s)", "Confidence", "Annotation")
+_RAVEN_HEADINGS = tabbed([[*_RAVEN, *_RAVEN_MORE]])
 _ENDINGS = {"raven": ".Table.1.selections.txt", "audacity": ".txt"}
 _STEM_BYTES = 230  # with the longest ending, within the 255 that file systems allow
 _FLUSHED_SINGLY = 200
@@ -63,7 +64,7 @@ class LabelFiles:
         for path in probes:
             self._by_stem[stem_of(path)].append(path)
         checked = self._record.checked()
-        self._deleted = {name for name in self._record.entries if self._record.is_deleted(name)}
+        self._deleted = set(filter(self._record.is_deleted, self._record.entries.keys() - self._record.unchanged))
         self._written = {name: self._followed(self._record.entries[name]) for name in (*checked, *self._deleted)}
         self._left_alone = {(kind_of(name), entry.audio) for name, entry in self._written.items()}
         self.edited = list(checked)
@@ -105,18 +106,18 @@ class LabelFiles:
             for number, (start_s, end_s, label, confidence) in enumerate(selections, 1)
         ]
         audacity: list[list[object]] = [[f"{one.start_s:.6f}", f"{one.end_s:.6f}", one.label] for one in selections]
-        raven.insert(0, [*_RAVEN, *_RAVEN_MORE])
-        for kind, rows in (("raven", raven), ("audacity", audacity)):
+        for kind, headings, rows in (("raven", _RAVEN_HEADINGS, raven), ("audacity", "", audacity)):
             name = f"{kind}/{stem}{_ENDINGS[kind]}"
             if (kind, audio) in self._left_alone or self._is_taken(name):
                 continue
-            text, found = tabbed(rows).encode(errors="backslashreplace").decode(), self._record.read(name)
-            self._written[name] = Entry(audio, fingerprint(text), self._marks[audio])
+            text = (headings + tabbed(rows)).encode(errors="backslashreplace").decode()
+            digest = fingerprint(text)
+            self._written[name] = Entry(audio, digest, self._marks[audio])
             self._deleted.discard(name)
-            if found == text:
+            if self._record.unchanged.get(name) == digest or (found := self._record.read(name)) == text:
                 continue
             if found is None or self._record.is_guess(name, found):
-                self._journal.note(name, fingerprint(text))
+                self._journal.note(name, digest)
                 write_text(self._folder / name, text, durable=False)
                 self._new.append(self._folder / name)
             else:

@@ -1,5 +1,6 @@
 """Which of the label files that `uatr analyze` wrote are still the model's guesses, and which a person has checked."""
 
+import os
 import stat
 from collections import defaultdict
 from pathlib import Path
@@ -57,6 +58,8 @@ class LabelRecord:
     def __init__(self, journal: Written) -> None:
         self.folder, self._journal = journal.folder, journal
         self.entries: dict[str, Entry] = {}
+        self.unchanged: dict[str, str] = {}
+        """The digest of each file that is as the record has it."""
         self._kinds_there = {kind for kind in KINDS if (self.folder / kind / SOURCES_TABLE).exists()}
         path = self.folder / LABEL_RECORD
         try:
@@ -111,10 +114,12 @@ class LabelRecord:
 
     def read(self, name: str) -> str | None:
         """None if there is no such file."""
-        path = self.folder / name
+        path = f"{self.folder}/{name}"  # pathlib would double the time, for two files to each recording
         try:
-            is_plain = stat.S_ISREG(path.lstat().st_mode)
-            return path.read_text(encoding="utf-8", errors="replace") if is_plain else _NOT_A_FILE
+            if not stat.S_ISREG(os.lstat(path).st_mode):
+                return _NOT_A_FILE
+            with open(path, encoding="utf-8", errors="replace") as file:  # noqa: PTH123
+                return file.read()
         except FileNotFoundError:
             return None
         except OSError:
@@ -134,11 +139,16 @@ class LabelRecord:
         return was_there and REMOVED not in self._journal.digests(name) and not (self.folder / name).exists()
 
     def checked(self) -> dict[str, Entry]:
-        return {
-            name: entry
-            for name, entry in self.entries.items()
-            if (text := self.read(name)) is not None and not self.is_guess(name, text)
-        }
+        """This reads every file, and so also finds which are `unchanged`."""
+        checked = {}
+        for name, entry in self.entries.items():
+            if (text := self.read(name)) is None:
+                continue
+            if fingerprint(text) == entry.digest:
+                self.unchanged[name] = entry.digest
+            elif not self.is_guess(name, text):
+                checked[name] = entry
+        return checked
 
     def save(self, entries: dict[str, Entry]) -> None:
         write_json(self.folder / LABEL_RECORD, {"written": entries}, version=FORMAT, indent=None)
