@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-BLOCK_SAMPLES = 1 << 18
+BLOCK_SAMPLES = 1 << 19
+"""Several seconds even at 96 kHz, so that the front end has a batch of its own blocks to work on."""
 LOST_END = "its end is lost"
 
 
