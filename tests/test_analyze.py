@@ -1,11 +1,13 @@
 import shutil
 import subprocess
 import sys
+from typing import NamedTuple
 
 import crowsetta
 import numpy as np
 import pytest
 from conftest import AWKWARD_NAMES
+from label_scenes import POSITION, Transit, record_sea, record_transits, write_ais
 from support import free_port, noise, read_csv, refusal, scene, uatr, wait_until, write_audio, write_text
 
 from uatr.base.cells import as_text, from_text
@@ -153,43 +155,71 @@ def test_a_run_that_is_killed_and_resumed_equals_one_that_is_not(large, model, t
     assert results(tmp_path) == results(large / "local")
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(large, model, small_set, tmp_path):
+class Cluster(NamedTuple):
+    address: str
+    client: object
+    workers: list
+
+
+@pytest.fixture
+def cluster():
+    """A real scheduler and two workers, on loopback."""
     from distributed import Client
 
     address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
-    scheduler = [*dask, "scheduler", "--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = [
-        *dask,
-        "worker",
-        address,
-        "--nthreads",
-        "1",
-        "--no-nanny",
-        "--no-dashboard",
-        "--host",
-        "127.0.0.1",
-        "--dashboard-address",
-        "127.0.0.1:0",
-    ]
+    no_dashboard = "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    scheduler = [*dask, "scheduler", "--host", address, *no_dashboard]
+    worker = [*dask, "worker", address, "--nthreads", "1", "--no-nanny", "--host", "127.0.0.1", *no_dashboard]
     processes = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for command in (scheduler, worker, worker)]
     try:
-        with Client(address, timeout=90) as client:
+        with Client(address, timeout=90, set_as_default=False) as client:
             client.wait_for_workers(2, 90)
-        output = tmp_path / "out"
-        command = [sys.executable, "-m", "uatr", "analyze", large / "archive", "--model", model, "--output", output]
-        processes.append(subprocess.Popen([*command, "--scheduler", address]))
-        wait_until(lambda: list(output.glob(".cache/[!.]*.windows")))
-        processes[1].kill()
-        assert len(list(output.glob(".cache/[!.]*.windows"))) < 24  # so there was still work to lose
-        assert processes[3].wait(200) == 0
-        assert results(output) == results(large / "local")
-
-        plan = write_text(tmp_path / "plan.toml", "recipes = {}\nfolds.vessel = 2")
-        for run, where in (("far", ["--scheduler", address]), ("near", ["--jobs", 1])):
-            uatr("features", small_set, "--run", tmp_path / run, *where)
-            uatr("compare", "--plan", plan, "--run", tmp_path / run, *where)
-            shutil.rmtree(tmp_path / run / "compare/results")
-        assert results(tmp_path / "far") == results(tmp_path / "near")
+            yield Cluster(address, client, processes[1:])
     finally:
         for process in processes:
             process.kill()
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(cluster, large, model, small_set, tmp_path):
+    output = tmp_path / "out"
+    command = [sys.executable, "-m", "uatr", "analyze", large / "archive", "--model", model, "--output", output]
+    process = subprocess.Popen([*command, "--scheduler", cluster.address])
+    try:
+        wait_until(lambda: list(output.glob(".cache/[!.]*.windows")))
+        cluster.workers[0].kill()
+        assert len(list(output.glob(".cache/[!.]*.windows"))) < 24  # so there was still work to lose
+        assert process.wait(200) == 0
+    finally:
+        process.kill()
+    assert results(output) == results(large / "local")
+
+    plan = write_text(tmp_path / "plan.toml", "recipes = {}\nfolds.vessel = 2")
+    for run, where in (("far", ["--scheduler", cluster.address]), ("near", ["--jobs", 1])):
+        uatr("features", small_set, "--run", tmp_path / run, *where)
+        uatr("compare", "--plan", plan, "--run", tmp_path / run, *where)
+        shutil.rmtree(tmp_path / run / "compare/results")
+    assert results(tmp_path / "far") == results(tmp_path / "near")
+
+
+def test_a_dask_cluster_gives_the_local_levels_ships_pictures_and_labels(cluster, model, tmp_path):
+    ships = [Transit(227_000_001, "tug", 0), Transit(227_000_002, "tanker", 3600)]
+    record_transits(tmp_path / "audio", ships, seconds=140)  # long enough for each to be a job of its own
+    record_sea(tmp_path / "audio", 3 * 3600)
+    inputs = tmp_path / "audio", "--ais", write_ais(tmp_path / "ais.csv", ships, 4 * 3600), *POSITION
+
+    def jobs_done():
+        return sum(cluster.client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    for run, where in (("near", ["--jobs", 1]), ("far", ["--scheduler", cluster.address])):
+        uatr("analyze", *inputs, "--model", model, "--output", tmp_path / run, "--pictures", *where)
+        jobs_before_label = jobs_done()
+        uatr("label", *inputs, "--output", tmp_path / run / "label/labels.csv", *where)
+    assert jobs_before_label == 3 + len(ships)  # the files, and the pictures
+    assert jobs_done() - jobs_before_label == 3
+
+    far = tmp_path / "far"
+    assert results(far) == results(tmp_path / "near")
+    assert [row["mmsi"] for row in read_csv(far / "events.csv")] == [str(ship.mmsi) for ship in ships]
+    assert [row["label"] for row in read_csv(far / "label/labels.csv")] == ["tug", "tanker", "background"]
+    assert sum(float(row["seconds"]) for row in read_csv(far / "levels.csv")) == 2 * 140 + 24
+    assert len(list(far.glob("pictures/*.png"))) == len(ships)
