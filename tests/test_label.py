@@ -4,12 +4,13 @@ import shutil
 
 import numpy as np
 import pytest
-from label_scenes import POSITION, Transit, record, record_sea, record_transits, write_ais, write_buoy_log
+from label_scenes import POSITION, record, record_sea, record_transits, write_buoy_log
 from support import read_csv, refusal, uatr, write_text
 
 from uatr.datasets.layouts import find_recordings
 from uatr.datasets.settings import DataSettings
 from uatr.simulation.demo import simulate
+from uatr.simulation.traffic import Transit, write_ais
 
 TUG = Transit(227_000_001, "tug", 0)
 HOUR_S, DAY_S = 3600, 86_400

@@ -20,6 +20,7 @@ FEATURES = ["run.json", "features.json", "skipped.txt", "split.csv"]
 TRAINING = ["model.keras", "checkpoint.npz", "start.keras"]
 SCORES = ["metrics.json", "report.html"]
 SIMULATED = ["simulated/manifest.csv", "simulated/tug/00-0.wav"]
+DEMO_ONLY = ["example.wav", "practice/recordings/simulated-buoy/20230601T100000.wav", "survey/survey.html"]
 REPLACED = {
     "features": FEATURES,
     "train": TRAINING,
@@ -28,7 +29,7 @@ REPLACED = {
     "evaluate": SCORES,
     "crossval": [*TRAINING, *SCORES, "folds/folds.json"],
     "compare": [f"compare/results/plan/results.{ending}" for ending in ("json", "csv", "svg", "txt")],
-    "demo": [*FEATURES, *TRAINING, *SCORES, *SIMULATED, "model.tflite", "example.wav"],
+    "demo": [*FEATURES, *TRAINING, *SCORES, *SIMULATED, "model.tflite", *DEMO_ONLY],
     "score": SCORES,
     "analyze": [*TABLES, "skipped.txt", ".tables.json", "raven/label-sources.tsv", ".cache"],
     "log": TABLES,
@@ -101,7 +102,9 @@ def test_foreign_files_beside_ours_are_left_alone(chain, commands, tmp_path):
 def test_the_demo_leaves_foreign_files_beside_its_own(commands, demo, tmp_path):
     folder = shutil.copytree(demo, tmp_path / "theirs")
     theirs = plant(folder, BESIDE)
-    uatr(*commands["demo"])
+    printed = uatr(*commands["demo"]).out
+    assert printed.endswith(f"The survey report is {folder / 'survey/survey.html'}\n")
+    assert '"type"' not in printed  # the runner's JSON is summed up, not shown
     assert theirs.items() <= contents(folder).items()
 
 

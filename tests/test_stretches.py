@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from label_scenes import SPEED_M_S, START_S, Transit, write_ais
 
 from uatr.ais.coverage import Coverage
 from uatr.ais.logs import read_ais
 from uatr.ais.periods import Period, merged, within, without
 from uatr.ais.stretches import Ranges, covered_periods, find_stretches
 from uatr.ais.tracks import Tracks
+from uatr.simulation.traffic import SPEED_M_S, START_S, Transit, write_ais
 
 RANGES = Ranges(within_m=2000, alone_within_m=4000, empty_within_m=8000)
 UNTIL_S = 5 * 3600
