@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
+import scipy.signal
 from matplotlib import image
 from matplotlib.figure import Figure
 from support import noise, write_audio
@@ -91,3 +92,10 @@ def test_an_undated_picture_counts_seconds_into_its_file(span_of, draw):
     _, _, modulation, scale, *_ = figure.axes
     assert (modulation.get_xlabel(), modulation.get_xlim()) == ("Time into the file (s)", (3, 8))
     assert scale.get_ylabel() == "Channel level (dBFS)"
+
+
+@pytest.mark.parametrize(("count", "segment", "size"), [(64_000, 16_000, 16_000), (811, 400, 400), (399, 399, 400)])
+def test_the_displays_spectra_are_those_of_scipys_welch(count, segment, size):
+    samples = np.random.default_rng(count).normal(3, 1, count).astype(np.float32)
+    _, expected = scipy.signal.welch(samples.astype(float), nperseg=segment, nfft=size, scaling="spectrum")
+    np.testing.assert_allclose(sonar.welch_power(samples, segment, size), expected, rtol=1e-3)

@@ -5,13 +5,15 @@ Each column is made from one short excerpt, so a passage of hours costs no more 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 from scipy.ndimage import median_filter
-from scipy.signal import welch
 
 from uatr.audio.files import AudioFile
 from uatr.audio.resample import Resampler
@@ -109,9 +111,27 @@ def _channel_levels_dbfs(samples: Floats) -> Floats:
     return 10 * np.log10(mean_square + _FLOOR)
 
 
+def welch_power(samples: Floats, segment: int, size: int) -> Floats:
+    """`scipy.signal.welch` with "spectrum" scaling, which is several times as slow, and takes half a second to import.
+
+    Each segment is padded to `size`, which is even.
+    """
+    segments = sliding_window_view(samples, segment)[:: segment - segment // 2]
+    spectra = fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * _hann(segment), size)
+    power: Floats = np.square(np.abs(spectra)).mean(axis=0)
+    power[1:-1] *= 2
+    return power
+
+
+@lru_cache(maxsize=4)
+def _hann(length: int) -> Floats:
+    window = np.hanning(length + 1)[:-1]
+    return (window / window.sum()).astype(np.float32)
+
+
 def _lines_db(samples: Floats) -> Floats:
-    _, density = welch(samples, _RATE_HZ, nperseg=_RATE_HZ)  # a bin to each hertz
-    level_db = 10 * np.log10(density[: int(LINES_HZ[-1]) + _CONTINUUM_HZ] + _FLOOR)
+    power = welch_power(samples, _RATE_HZ, _RATE_HZ)  # a bin to each hertz
+    level_db = 10 * np.log10(power[: int(LINES_HZ[-1]) + _CONTINUUM_HZ] + _FLOOR)
     return (level_db - median_filter(level_db, _CONTINUUM_HZ))[LINES_HZ.astype(int)]
 
 
@@ -119,12 +139,12 @@ def _modulation_percent(samples: Floats, carrier_hz: tuple[float, float]) -> Flo
     low_hz, high_hz = carrier_hz
     step = _RATE_HZ // _ENVELOPE_RATE_HZ
     samples = samples[: len(samples) // step * step]
-    hz = np.fft.fftfreq(len(samples), 1 / _RATE_HZ)
-    analytic = np.fft.ifft(np.fft.fft(samples) * ((low_hz <= hz) & (hz <= high_hz)))
+    hz = fft.rfftfreq(len(samples), 1 / _RATE_HZ)
+    analytic = fft.ifft(fft.rfft(samples) * ((low_hz <= hz) & (hz <= high_hz)), len(samples))
     envelope = np.abs(analytic).reshape(-1, step).mean(axis=1)
     segment = min(len(envelope), 2 * _ENVELOPE_RATE_HZ)
     relative = envelope / (envelope.mean() + _FLOOR)
-    _, power = welch(relative, _ENVELOPE_RATE_HZ, nperseg=segment, nfft=2 * _ENVELOPE_RATE_HZ, scaling="spectrum")
+    power = welch_power(relative, segment, 2 * _ENVELOPE_RATE_HZ)
     # Averaging the envelope down to its rate weakens the faster modulations by this much.
     droop = np.sinc(MODULATION_HZ / _ENVELOPE_RATE_HZ)
     return 100 * np.sqrt(2 * power[(2 * MODULATION_HZ).astype(int)]) / droop
