@@ -51,7 +51,7 @@ $(ready): setup.cfg edge/requirements.txt $(CONSTRAINTS)
 demo: $(ready) ## The whole path on simulated audio, in runs/demo
 	@$(python) -m uatr demo $(run)
 
-features: $(ready) ## Audio to TFRecords: DATA=PATH [DATA2=PATH ...] [RECIPE=edge|paper|FILE.toml] [CHANNEL=N]
+features: $(ready) ## Audio to TFRecords: DATA=PATH [DATA2=PATH ...] [RECIPE=edge|fleet|paper|FILE.toml] [CHANNEL=N]
 	@$(python) pipelines/features.py $(run) $(call option,recipe,RECIPE) $(call option,channel,CHANNEL) $(workers) $(data)
 
 train: $(ready) ## Write model.keras [FROM=MODEL_TO_TRAIN_ON_FROM]

@@ -93,7 +93,7 @@ def add_channel(parser: ArgumentParser, default: int | None = 1) -> None:
 
 
 def add_recipe(parser: ArgumentParser, default: str | None = "edge") -> None:
-    parser.add_argument("--recipe", type=path_or_name, default=default, help="edge, paper or a TOML file")
+    parser.add_argument("--recipe", type=path_or_name, default=default, help="edge, fleet, paper or a TOML file")
 
 
 def add_zone(parser: ArgumentParser, meaning: str) -> None:
