@@ -1,9 +1,12 @@
 """The package as a stranger gets it: in new environments, outside the checkout."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+import zipfile
+from functools import partial
 
 import pytest
 from support import QUICK, ROOT, of_type, read_csv, scene, streamed, write_audio, write_text
@@ -25,22 +28,68 @@ def install(folder, *requirements, unpinned=()):
     subprocess.run([*pip, "--constraint", constraints, *requirements], check=True)
 
 
-def test_the_wheel_runs_a_model_without_extras_and_the_main_job_with_them(model, small_set, tmp_path):
-    source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info"))
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", tmp_path, source], check=True)
-    (wheel,) = tmp_path.glob("*.whl")
-    program, audio = (environment(tmp_path / "env", wheel) / "uatr", write_audio(tmp_path / "a.wav", scene(("tug", 8))))
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A repository of what this checkout would commit."""
+    folder = tmp_path_factory.mktemp("source") / "uatr"
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info"))
+    shutil.copy(ROOT / ".gitignore", folder)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for argv in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--no-gpg-sign", "--message=Everything"]):
+        subprocess.run([*git, *argv], check=True)
+    return folder
 
-    def run(*argv):
-        return subprocess.run([program, *argv], cwd=tmp_path, capture_output=True, text=True)
+
+@pytest.fixture(scope="module")
+def wheel(source):
+    folder = source.parent
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", folder, source], check=True)
+    (built,) = folder.glob("*.whl")
+    return built
+
+
+def run_in(folder, program, *argv):
+    """With no PYTHONPATH, which could lead back to the checkout."""
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    return subprocess.run([program, *argv], cwd=folder, env=variables, capture_output=True, text=True)
+
+
+def test_the_wheel_holds_every_file_of_the_package(source, wheel):
+    listed = subprocess.check_output(["git", "ls-files", "uatr"], cwd=source, text=True).splitlines()
+    assert {"uatr/survey/review/page.html", "uatr/survey/review/page.js"} <= set(listed)
+    with zipfile.ZipFile(wheel) as archive:
+        assert set(listed) <= set(archive.namelist())
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_analyze_finds_a_vessel_without_tensorflow_and_reports_it_with_the_extra(origin, source, wheel, tmp_path):
+    # Older releases of pip take no URL without a host.
+    url = wheel.as_uri() if origin == "wheel" else f"git+file://localhost{source}"
+    programs = environment(tmp_path / "env", f"uatr @ {url}")
+    write_audio(tmp_path / "audio/20230601T100000.wav", scene(("background", 20), ("tug", 24), ("background", 20)))
+    analyze = programs / "uatr", "analyze", "audio", "--output", "out"
+
+    without_extra = run_in(tmp_path, *analyze)
+    assert without_extra.returncode == 0, without_extra.stderr
+    assert "built-in model" in without_extra.stderr
+    assert "[report]" in without_extra.stderr
+    assert not (tmp_path / "out/survey.html").exists()
+    (passage,) = read_csv(tmp_path / "out/events.csv")
+    assert passage["label"] == "vessel"
+    assert 20 <= float(passage["peak_s"]) <= 44
+
+    install(tmp_path / "env", f"uatr[report] @ {url}")
+    with_extra = run_in(tmp_path, *analyze)
+    assert with_extra.returncode == 0, with_extra.stderr
+    assert "1 passage " in (tmp_path / "out/survey.html").read_text()
+    assert "No module named 'tensorflow'" in run_in(tmp_path, programs / "python", "-c", "import tensorflow").stderr
+
+
+def test_the_wheel_runs_a_model_without_extras_and_the_main_job_with_them(model, small_set, wheel, tmp_path):
+    program, audio = (environment(tmp_path / "env", wheel) / "uatr", write_audio(tmp_path / "a.wav", scene(("tug", 8))))
+    run = partial(run_in, tmp_path, program)
 
     assert json.loads(run("stream", "--model", model, "--input", audio).stdout.splitlines()[0])["label"] == "tug"
-    without_report = run("analyze", audio, "--model", model, "--output", "out")
-    assert without_report.returncode == 0
-    assert 'pip install ".[report]"' in without_report.stderr
-    assert "built-in model" in run("analyze", audio, "--output", "first").stderr
-    assert [row["label"] for row in read_csv(tmp_path / "first/windows.csv")] == ["vessel"] * 2
     assert 'pip install ".[train]"' in run("features", small_set).stderr
     subprocess.run([program.with_name("python"), "-c", "import paho.mqtt.enums, serial"], check=True)
     install(tmp_path / "env", f"{wheel}[train,outputs]")
