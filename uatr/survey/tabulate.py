@@ -118,7 +118,6 @@ class Tabulator:
             end_s=heard.end_s,
             label=heard.decision.label,
             peak_s=(heard.start_s + heard.end_s) / 2,
-            type_scores={},
             **dict.fromkeys(("confidence", "presence", "level_db", "peak_db", "sel_db", "listened_s"), math.nan),
         )
         check = Check(checked=ADDED, vessel=heard.decision.vessel)
