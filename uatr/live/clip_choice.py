@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -111,7 +110,8 @@ class ClipChoice:
     def _hold(self) -> _Held:
         levels_db = [window.band_db for window in self._windows if window.label != NO_SIGNAL]
         later_samples = round((self._sound_end_s - self._end_s) * self._rate_hz)
-        return _Held(self._end_s, fmean(levels_db) if levels_db else -math.inf, tuple(self._pieces), later_samples)
+        mean_db = math.fsum(levels_db) / len(levels_db) if levels_db else -math.inf
+        return _Held(self._end_s, mean_db, tuple(self._pieces), later_samples)
 
     def _joined(self, held: _Held) -> Clip:
         sound = np.concatenate(held.pieces)

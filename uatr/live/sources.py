@@ -7,7 +7,6 @@ from datetime import UTC
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from uatr.audio.files import AudioFile
 from uatr.audio.times import InnerTime, date_files, inner_times
 from uatr.base.arrays import Floats
 
@@ -43,6 +42,8 @@ class FileSource:
     is_unplugged = False
 
     def __init__(self, path: Path, channel: int, start_unix_s: float | None) -> None:
+        from uatr.audio.files import AudioFile  # its decoders cost 2 MB, which a live source does without
+
         self.name = str(path)
         self._audio = AudioFile(path, channel=channel)
         self._times = _file_times(path, start_unix_s)

@@ -42,6 +42,7 @@ class Decider:
     def __init__(self, labels: Sequence[str], no_vessel: Collection[str], calibration: Calibration) -> None:
         self.calibration, self._classes = calibration, len(labels)
         self._is_vessel = np.array([label not in no_vessel for label in labels])
+        self._is_empty_sea = ~self._is_vessel
         self.names = [*labels, BACKGROUND, VESSEL, UNKNOWN]
         """Every label that it can give: the classes, and names for answers that no class stands for."""
 
@@ -53,7 +54,7 @@ class Decider:
         logits = outputs[TYPE] if TYPE in outputs else np.zeros((len(presence), self._classes), np.float32)
         weights = self._weights(logits)
         vessel = self._answer(weights, self._is_vessel, presence, VESSEL)
-        empty_sea = self._answer(weights, ~self._is_vessel, 1 - presence, BACKGROUND)
+        empty_sea = self._answer(weights, self._is_empty_sea, 1 - presence, BACKGROUND)
         is_present = presence >= 0.5
         return Decisions(
             presence,
@@ -72,11 +73,12 @@ class Decider:
     def _answer(self, weights: Floats, members: NDArray[np.bool_], probability: Floats, name: str) -> Decisions:
         """Share `probability` out among the classes that stand for one answer. If none does, it is called `name`."""
         shares = weights * members
-        if not members.any():
+        count = np.count_nonzero(members)
+        if not count:
             place = self.names.index(name, self._classes)
             return Decisions(probability, shares, np.full(len(shares), place), probability)
         shares /= shares.sum(axis=1, keepdims=True)
-        scores = shares if members.all() else shares * probability[:, None]
+        scores = shares if count == self._classes else shares * probability[:, None]
         return Decisions(probability, scores, shares.argmax(axis=1), shares.max(axis=1) * probability)
 
     def _from_types_alone(self, logits: Floats) -> Decisions:

@@ -1,5 +1,7 @@
 """A fixed signal, run through front end and network at export and again on the board."""
 
+from random import Random
+
 import numpy as np
 
 from uatr.base.arrays import Floats
@@ -33,14 +35,27 @@ def run_self_test(classifier: Classifier) -> SelfTest:
 
 def _test_signal(count: int, rate_hz: int) -> Floats:
     """Exported files depend on it: it must never change. It is made in pieces, to keep the runner's memory small."""
-    random = np.random.RandomState(1)  # NumPy guarantees the stream of its legacy generator for all time
+    draws = iter(_twister().random, None)
     samples = np.empty(count, np.float32)
     for start in range(0, count, _PIECE_SAMPLES):
         time_s = np.arange(start, min(count, start + _PIECE_SAMPLES)) / rate_hz
-        noise = random.uniform(-1, 1, len(time_s))
+        noise = 2 * np.fromiter(draws, np.float64, len(time_s)) - 1
         beating = 0.05 * noise * (1.5 + np.sin(2 * np.pi * 7 * time_s))
         samples[start : start + _PIECE_SAMPLES] = 0.1 + beating + 0.05 * (time_s * 83 % 1)
     return samples
+
+
+def _twister() -> Random:
+    """Gives the numbers of `np.random.RandomState(1)`, which would cost the runner 3 MB to import.
+
+    Both are the Mersenne Twister. Python seeds it in another way, so this is its authors' `init_genrand(1)`.
+    """
+    words = [1]
+    for place in range(1, 624):
+        words.append((1812433253 * (words[-1] ^ words[-1] >> 30) + place) % 2**32)
+    twister = Random()
+    twister.setstate((Random.VERSION, (*words, len(words)), None))
+    return twister
 
 
 def _summaries(tensors: Tensors) -> dict[str, tuple[float, ...]]:
