@@ -172,7 +172,7 @@ def main() -> None:
         median_s(lambda: vehicle(teacher, longest)) / median_s(lambda: classifier.classify(longest, RATE_HZ))
         for _ in range(5)
     ]
-    print(f"From samples to presence, it is {np.median(turns):.2f} times as fast as YAMNet.")
+    print(f"From samples to presence, it is {np.median(turns):.2f} times as fast as YAMNet. The target is 2.")
     if arguments.install:
         known_error = (
             f"On {len(clips)} real clips from ShipsEar, DeepShip, SanctSound and other seas, it found "

@@ -1,9 +1,12 @@
 """Raw audio on standard input as a source."""
 
+import fcntl
 import math
 import os
 import select
+import sys
 from collections.abc import Generator
+from contextlib import suppress
 
 import numpy as np
 
@@ -21,6 +24,14 @@ _LATE_S = 2.0
 _GAIN_S = 0.25
 _CATCH_UP_S = 1.0
 _MOST_HELD_SAMPLES = 8 << 20
+# Four blocks at 16 kHz, which the FFT transforms together. A pipe holds half as much unless it is asked.
+_READ_BYTES = 128 << 10
+
+
+def _widen_pipe() -> None:
+    if sys.platform == "linux":
+        with suppress(OSError):  # standard input may be a file
+            fcntl.fcntl(0, fcntl.F_SETPIPE_SZ, max(_READ_BYTES, fcntl.fcntl(0, fcntl.F_GETPIPE_SZ)))
 
 
 class PipeSource:
@@ -58,12 +69,13 @@ class PipeSource:
             yield from ready
 
     def _read(self) -> Generator[Audio | None]:
+        _widen_pipe()
         odd_byte, is_first = b"", True
         while True:
             if not select.select([0], [], [], IDLE_S)[0]:
                 yield None
                 continue
-            if not (data := os.read(0, 1 << 18)):
+            if not (data := os.read(0, _READ_BYTES)):
                 return
             data = odd_byte + data
             if is_first and data[:4] in _FILE_HEADERS:

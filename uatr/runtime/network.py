@@ -18,6 +18,7 @@ PRESENCE = "presence"
 """The output with the logit that a vessel is heard."""
 EMBEDDING = "embedding"
 """The output with the last hidden layer."""
+_INT8_LOW, _INT8_HIGH = np.float32(-128), np.float32(127)
 
 
 def interpreter_module() -> Any:
@@ -68,7 +69,7 @@ class Network:
             if scale:
                 values = values * np.float32(1 / scale)
                 values += zero
-                values = np.rint(values, out=values).clip(-128, 127, out=values)
+                values = np.rint(values, out=values).clip(_INT8_LOW, _INT8_HIGH, out=values)
             self._interpreter.set_tensor(detail["index"], values.astype(detail["dtype"])[None])
         self._interpreter.invoke()
         return {name: self._read(self._outputs[name]) for name in outputs or self._outputs}

@@ -13,6 +13,7 @@ from uatr.base.labels import VESSEL
 _MOST_MOMENTS = 2_048
 _PEAK_SMOOTHING_S = 20.0
 _PEAK_CANDIDATES = 256
+_CANDIDATES_AT_ONCE = 16
 TYPED_ABOVE = 0.5
 """A passage is given a type that is more likely right than wrong."""
 
@@ -132,8 +133,13 @@ def tempered(probabilities: np.ndarray, temperature: float | np.ndarray) -> np.n
 def _peak_s(middle_s: np.ndarray, listened_s: np.ndarray, strength: np.ndarray) -> float:
     """When the smoothed strength is greatest. The mean is of what was listened to, so a pause is not a dip."""
     candidates_s = middle_s[np.argsort(-strength, kind="stable")[:_PEAK_CANDIDATES]]
-    kernel = listened_s * np.exp(np.maximum(-0.5 * ((middle_s - candidates_s[:, None]) / _PEAK_SMOOTHING_S) ** 2, -50))
-    return float(candidates_s[np.argmax(kernel @ strength / kernel.sum(axis=1))])
+    means = []
+    # A few at a time, since all at once would take 8 MB for a long passage.
+    for first in range(0, len(candidates_s), _CANDIDATES_AT_ONCE):
+        apart = (middle_s - candidates_s[first : first + _CANDIDATES_AT_ONCE, None]) / _PEAK_SMOOTHING_S
+        kernel = listened_s * np.exp(np.maximum(-0.5 * apart**2, -50))
+        means.append(kernel @ strength / kernel.sum(axis=1))
+    return float(candidates_s[np.argmax(np.concatenate(means))])
 
 
 def _decibels(power: float) -> float:
