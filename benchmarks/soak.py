@@ -1,9 +1,10 @@
-"""The runner over days of audio from a pipe, with every output and AIS on. A day takes about 90 s of one core."""
+"""The runner over days of audio from a pipe, with every output and AIS on. A day takes a few minutes of one core."""
 
 import socket
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from urllib.request import ProxyHandler, build_opener
 
 from pyais.encode import encode_dict
@@ -20,13 +21,12 @@ _WINDOW_S = 4
 
 def _ais_sentences(turn: int) -> bytes:
     """Each ship's position and name. In each turn they move east, one leaves, and one never seen before comes."""
-    lines = []
+    lines, encoded = [], partial(encode_dict, sentence_type="VDM")
     for place in range(_SHIPS_IN_RANGE):
         mmsi = 316_000_000 + turn + place
         longitude = _LONGITUDE + 0.01 * (_SHIPS_IN_RANGE / 2 - place)
-        position = {"type": 1, "lat": _LATITUDE + 0.005, "lon": longitude, "speed": 9.7, "status": 0}
-        for message in (position, {"type": 5, "shipname": f"SHIP {mmsi}", "ship_type": 70}):
-            lines += encode_dict({"mmsi": mmsi, **message}, sentence_type="VDM")
+        lines += encoded({"type": 1, "mmsi": mmsi, "lat": _LATITUDE + 0.005, "lon": longitude, "speed": 9.7})
+        lines += encoded({"type": 5, "mmsi": mmsi, "shipname": f"SHIP {mmsi}", "ship_type": 70})
     return "".join(f"{line}\r\n" for line in lines).encode()
 
 

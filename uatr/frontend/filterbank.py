@@ -104,7 +104,7 @@ class FilterBank:
         return _Weights(responses, (pooling[self._distinct_hops] / pooling.sum()).astype(np.float32))
 
     def _response(self, bins: NDArray[np.intp], centre_hz: Hertz, per_hop: int) -> NDArray[np.complex128]:
-        settings, frequency_hz = self._settings, bins * self.bin_hz
+        settings, frequency_hz = self._settings, bins.astype(np.float64) * self.bin_hz
         # An envelope sample stands in the middle of the audio samples that it represents.
         advance_s = (settings.hop_samples / per_hop - 1) / 2 / settings.sample_rate_hz
         response: NDArray[np.complex128] = (
