@@ -7,10 +7,11 @@ import crowsetta
 import numpy as np
 import pytest
 from conftest import AWKWARD_NAMES
-from label_scenes import POSITION, Transit, record_sea, record_transits, write_ais
+from label_scenes import POSITION, record_sea, record_transits
 from support import free_port, noise, read_csv, refusal, scene, uatr, wait_until, write_audio, write_text
 
 from uatr.base.cells import as_text, from_text
+from uatr.simulation.traffic import Transit, write_ais
 from uatr.workflow.run import Run
 
 DAY = scene(("background", 20), ("tug", 60), ("background", 40), ("passengership", 28), ("background", 32))
