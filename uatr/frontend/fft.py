@@ -3,8 +3,8 @@
 Each one divides by its length. NumPy is only fast that way: with no scaling, it works in double precision.
 """
 
+from importlib import import_module
 from itertools import count
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,7 @@ Spectra = NDArray[np.complex64]
 
 # NumPy 1, which 32-bit boards have, transforms only in double precision. There SciPy is worth its memory.
 _IS_NUMPY_1 = np.__version__.startswith("1.")
-_library: Any
-if _IS_NUMPY_1:
-    import scipy.fft as _library
-else:
-    import numpy.fft as _library
+_library = import_module("scipy.fft" if _IS_NUMPY_1 else "numpy.fft")
 
 
 def scaled_rfft(samples: Floats, size: int | None = None, axis: int = -1) -> Spectra:
