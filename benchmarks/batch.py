@@ -97,10 +97,10 @@ def analyze(bench: Bench) -> Rows:
 
 
 def two_cores(bench: Bench) -> Rows:
-    archive, start_up_s = _archive(bench, _WAV_48, 12), _start_up(bench, "analyze").wall_s
+    archive, start_up_s = _archive(bench, _WAV_48, 8), _start_up(bench, "analyze").wall_s
     one_s, two_s = (_run(bench, "analyze", archive, jobs=jobs).wall_s for jobs in (1, 2))
     result = f"{(one_s - start_up_s) / (two_s - start_up_s):.2f}×; {one_s / two_s:.2f}× with start-up"
-    yield "`analyze` of 12 hours at 48 kHz on two cores against one, start-up aside", result, "1.8×"
+    yield "`analyze` of 8 hours at 48 kHz on two cores against one, start-up aside", result, "1.8×"
 
 
 def features(bench: Bench) -> Rows:
