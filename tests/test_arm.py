@@ -37,9 +37,15 @@ def arm64(root):
 
 
 def armhf(root):
-    # No constraints apply: Debian fixes these versions, and pip installs only tflite-runtime.
+    # No constraints apply: Debian fixes these versions, and pip adds only what it lacks.
     debian = "python3-numpy,python3-scipy,python3-soundfile,python3-tqdm,libsoxr0"
-    build_root(root, "armhf", debian, "armv7l", ["--no-deps", "tflite-runtime"])
+    build_root(
+        root,
+        "armhf",
+        debian,
+        "armv7l",
+        ["--no-deps", "tflite-runtime", "beautifulsoup4", "soupsieve", "typing_extensions"],
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from uatr.evaluation.plain_words import in_plain_words
 from uatr.evaluation.predictions import Predictions
 from uatr.runtime.model_file import BUILT_IN_FOLDER, ModelFile
 from uatr.runtime.passage_track import Moment, summarise, tempered
-from uatr.simulation.demo import write_data_set
+from uatr.simulation.demo import simulate, write_data_set, write_wav
 from uatr.training.backend import keras
 from uatr.training.calibrate import calibrate_types
 from uatr.training.record import read_record
@@ -83,14 +83,15 @@ def test_training_starts_from_the_built_in_network_and_ships_what_the_folds_foun
 
 
 def test_a_model_that_training_made_worse_is_exported_only_when_asked(demo, tmp_path):
-    from uatr.simulation.demo import simulate, write_wav
-
-    for label in ("background", "cargo", "tug"):
-        for vessel in range(200, 204):  # none that the demo's model has heard
-            (folder := tmp_path / "site" / label / str(vessel)).mkdir(parents=True)
-            write_wav(folder / "a.wav", simulate(label, vessel, 0, 16))
-    run, ruinous = tmp_path / "run", QUICK + "learning_rate = 1\nweight_decay = 1\n[split]\ntest = 0.4"
-    uatr("features", tmp_path / "site", "--recipe", write_text(tmp_path / "r.toml", ruinous), "--run", run, "--jobs", 1)
+    rows, mistaken = ["path,label,vessel,split"], {"cargo": "tug", "tug": "cargo"}
+    for label in ("cargo", "tug"):
+        for vessel in range(200, 206):  # none that the demo's model has heard
+            write_wav(tmp_path / f"{label}{vessel}.wav", simulate(label, vessel, 0, 12))
+            given, side = (mistaken[label], "train") if vessel < 203 else (label, "test")
+            rows.append(f"{label}{vessel}.wav,{given},{label}{vessel},{side}")
+    run, manifest = tmp_path / "run", write_text(tmp_path / "site.csv", "\n".join(rows))
+    text = QUICK.replace("windows = 0", "windows = 160") + '[split]\nby = "given"'
+    uatr("features", manifest, "--recipe", write_text(tmp_path / "r.toml", text), "--run", run, "--jobs", 1)
     assert "the model that it started from scores" in uatr("train", "--run", run, "--from", demo).out
     comparison = read_record(run / "model.keras").against_start
     assert comparison.trained < comparison.start
