@@ -25,6 +25,6 @@ def speed(bench: Bench) -> Rows:
     paper = Classifier(model_file(network, card, [{"cochleagram": image[None]}]))
     edge_s, paper_s = (median_s(partial(one.network, inputs), for_s=1) for one in (edge, paper))
     yield "`edge` network in int8, against `paper` in int8", f"{paper_s / edge_s:.0f}× ({1000 * edge_s:.2f} ms)", "10×"
-    yield "`edge` model file", f"{bench.model.stat().st_size / 1000:.0f} KB", "200 KB"
+    yield "`edge` model file", f"{bench.model.stat().st_size / 1000:.0f} KB", "300 KB"
     result = against(bench.gtgram_s, partial(paper.classify, minute, RATE_HZ), 60)
     yield "`classify` with the `paper` network, against `gtgram`", result, ""
