@@ -159,3 +159,13 @@ def test_a_wrong_recipe_names_the_key(tmp_path, text, words):
 def test_a_copy_of_a_built_in_recipe_is_that_recipe(tmp_path, name):
     copy = write_text(tmp_path / "copy.toml", (FOLDER / f"{name}.toml").read_text().replace("\n", "\r\n"), "utf-8-sig")
     assert recipe_from(changes_in(str(copy))) == recipe_from(changes_in(name))
+
+
+@pytest.mark.parametrize(
+    "change", [{"network": {"width": 2}}, {"network": {"start": "nothing"}}, {"front_end": {"channels": 32}}]
+)
+def test_a_network_that_starts_from_nothing_trains_for_longer_unless_told_otherwise(change):
+    assert recipe_from({}).training.epochs == 3
+    assert recipe_from(change).training.epochs == 10
+    told = recipe_from({**change, "training": {"epochs": 4}}).training
+    assert (told.epochs, told.refit_epochs) == (4, 10)

@@ -10,6 +10,8 @@ from uatr.training.settings import RETIRED_KEYS, Recipe
 
 FOLDER = Path(__file__).with_name("recipes")
 BUILT_IN = ("edge", "fleet", "paper")
+# A network that cannot start as the built-in one needs longer.
+_FROM_NOTHING = {"base": "edge", "training": {"epochs": 10, "refit_epochs": 10}}
 
 
 def changes_in(source: str) -> dict[str, Any]:
@@ -27,9 +29,17 @@ def recipe_from(changes: Mapping[str, Any], source: str = "The recipe") -> Recip
         for section, _, key in (name.partition(".") for name in sorted(RETIRED_KEYS)):
             if isinstance(changes.get(section), Mapping) and key in changes[section]:
                 raise UatrError(f"{section}.{key} is no longer a setting.", "Delete that line. See CHANGELOG.md.")
-        return from_table(Recipe, _over_base({"base": "edge", **changes}))
+        recipe = from_table(Recipe, _over_base({"base": "edge", **changes}))
+        if changes.get("base", "edge") == "edge" and _has_another_network(recipe):
+            return from_table(Recipe, _over_base(merged(_FROM_NOTHING, changes)))
+        return recipe
     except UatrError as error:
         raise UatrError(f"{source}: {error.cause}", error.remedy) from None
+
+
+def _has_another_network(recipe: Recipe) -> bool:
+    edge = from_table(Recipe, _over_base({"base": "edge"}))
+    return (recipe.network, recipe.front_end) != (edge.network, edge.front_end)
 
 
 def _over_base(changes: Mapping[str, Any]) -> dict[str, Any]:
