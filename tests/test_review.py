@@ -26,11 +26,12 @@ from support import (
     scene,
     streamed,
     uatr,
+    wait_until,
     write_audio,
     write_text,
 )
 
-from uatr import Classifier
+from uatr import Classifier, UatrError
 from uatr.audio.spans import Span
 from uatr.base.cells import csv_rows
 from uatr.simulation.demo import simulate
@@ -236,3 +237,15 @@ def test_other_folders_and_edited_tables_are_refused_with_a_remedy(survey, tmp_p
     assert "neither" in refusal("review", tmp_path / "archive")
     write_text(survey / "events.csv", (survey / "events.csv").read_text().replace(",", ";"))
     assert "is not as" in refusal("review", survey)
+
+
+def test_closing_the_server_waits_for_the_picture_in_hand_and_draws_no_more(survey):
+    with serving(survey) as server:
+        answers = []
+        drawing = threading.Thread(target=lambda: answers.append(ask(server, "picture/0")))
+        drawing.start()
+        wait_until(server.review._drawing.locked, 20)
+    drawing.join()
+    assert answers[0][0] == 200
+    with pytest.raises(UatrError, match="has ended"):
+        server.review.picture(0)

@@ -29,6 +29,10 @@ class ReviewServer(PageServer):
             raise UatrError(f"Port {port} cannot be used: {error}.", "Choose another --port, or none.") from None
         self.url = f"http://127.0.0.1:{self.server_address[1]}/?token={self.token}"
 
+    def server_close(self) -> None:
+        self.review.close()
+        super().server_close()
+
     def _content(self, path: str) -> tuple[bytes, str] | None:
         if path in _FILES:
             name, kind = _FILES[path]

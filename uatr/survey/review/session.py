@@ -26,6 +26,7 @@ class Review:
         self.items = items
         self.decisions = Decisions(folder)
         self._deciding, self._drawing = threading.RLock(), threading.Lock()
+        self._is_closed = False
         self._types = [VESSEL]
         self._decided_names: set[str] = set()
         for label in types:
@@ -87,7 +88,15 @@ class Review:
 
     def picture(self, place: int) -> bytes:
         with self._drawing:  # matplotlib's settings are global
+            if self._is_closed:
+                raise UatrError("The review has ended.", "Run `uatr review` again.")
             return self._picture(place)
+
+    def close(self) -> None:
+        """Finish the picture in hand and refuse those that wait. Python can abort if it exits during one."""
+        self._is_closed = True
+        with self._drawing:
+            pass
 
     def _note(self, decision: Decision) -> None:
         self._offer(decision.label)
